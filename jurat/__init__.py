@@ -1,0 +1,1 @@
+"""What people touch: the commands, the console, and the launchers of the embedded broker and model."""

@@ -1,0 +1,5 @@
+import sys
+
+from jurat.cli import main
+
+sys.exit(main())

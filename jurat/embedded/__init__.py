@@ -1,0 +1,1 @@
+"""The broker and the model that Jurat starts when none is configured."""

@@ -1,0 +1,1 @@
+"""What is measured. Statistics here do no I/O; `views` keeps what topics said in SQLite."""

@@ -1,0 +1,1 @@
+"""What is said: records, topics, settings and files."""

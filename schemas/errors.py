@@ -1,0 +1,21 @@
+"""The failures that a person is told about in one line, with no traceback."""
+
+from pydantic import ValidationError
+
+
+class BadInput(Exception):
+    """A file, setting, argument or record is wrong, and trying again will not help. Commands exit 2."""
+
+
+class Unavailable(Exception):
+    """The broker, a model or the disk did not do its part. Commands exit 1."""
+
+
+def describe(error: ValidationError) -> str:
+    """Name each wrong field and why, without quoting its value, which may be a secret or very long."""
+    problems = []
+    for problem in error.errors(include_input=False, include_url=False)[:5]:
+        where = ".".join(str(part)[:60] for part in problem["loc"])
+        why = "unknown key" if problem["type"] == "extra_forbidden" else problem["msg"].removeprefix("Value error, ")
+        problems.append(f"{where}: {why}" if where else why)
+    return "; ".join(problems)

@@ -1,0 +1,103 @@
+"""The records of the gate, from an explanation to its decision."""
+
+import hashlib
+import json
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, ConfigDict, Field
+
+from schemas import limits
+from schemas.record import Frozen, Mark, Moment, Name, Record, now
+
+
+def _check_text(text: str) -> str:
+    if not text.strip():
+        raise ValueError("is blank")
+    if not limits.fits(text, limits.TEXT_BYTES):
+        raise ValueError(f"is too large: over the size limit of {limits.TEXT_BYTES:,} bytes")
+    return text
+
+
+Text = Annotated[str, AfterValidator(_check_text)]
+Outcome = Literal["served", "revised", "dropped"]
+
+RULES_JUDGE = "rules"
+"""The `judge` of a verdict that a product rule gave, with no model."""
+
+
+def fingerprint(text: str, context: Any) -> str:
+    """A hash of a text and its context that ignores the order of keys."""
+    return hashlib.blake2b(json.dumps([text, context], sort_keys=True).encode(), digest_size=16).hexdigest()
+
+
+class Explanation(Record):
+    """A text that a generator wants served."""
+
+    model_config = ConfigDict(extra="allow")
+
+    id: Name = Field(description="Names one submission. The same id with another text or context is refused.")
+    text: Text
+    context: Any = Field(None, description="Any JSON: the facts to judge against.")
+    generator: Name | None = None
+    prompt: str | None = Field(None, description="The generator's own prompt, which it sees again when it revises.")
+    item_added_at: Moment | None = Field(None, description="When the item joined the catalogue. UTC if no zone.")
+    metadata: Any = Field(None, description="Any JSON, passed through to the decision.")
+
+
+class Verdict(Record):
+    """One judge's answer on one criterion for one draft."""
+
+    item_id: Name
+    attempt: int = Field(0, ge=0, description="0 is the first draft.")
+    criterion: Name
+    judge: Name = Field(description="The model's name, or `rules` for a product rule.")
+    rubric_version: int | None = None
+    label: Mark
+    reason: str | None = None
+    confidence: float | None = Field(None, ge=0, le=1, description="The share of k samples that gave this label.")
+
+
+class Attempt(Frozen):
+    """A draft with its verdicts."""
+
+    attempt: int
+    text: str
+    author: str | None = Field(description="The generator for the first draft, then the model that revised it.")
+    verdicts: list[Verdict]
+    failed: list[str] = Field(description="The required criteria and product rules that this draft failed.")
+
+
+class Draft(Record):
+    """A text waiting for the judge: the explanation's own, or the revision that follows the failed `attempts`."""
+
+    explanation: Explanation
+    attempts: list[Attempt] = []
+    revision: str | None = None
+    reviser: str | None = None
+
+
+class Critique(Record):
+    """A failed draft, last in `attempts`, with the earlier ones and the reasons."""
+
+    explanation: Explanation
+    attempts: list[Attempt] = Field(min_length=1)
+
+
+class Decision(Record):
+    """The gate's last word on an id. Serve `text` if it is not null."""
+
+    id: Name
+    outcome: Outcome
+    text: str | None
+    attempts: list[Attempt] = Field(min_length=1)
+    metadata: Any = None
+    generator: str | None = None
+    context: Any = None
+    prompt: str | None = None
+    item_added_at: Moment | None = None
+    decided_at: Moment = Field(default_factory=now)
+
+    def explanation(self) -> Explanation:
+        """The submission that was decided."""
+        shared = self.model_dump(include={"id", "context", "generator", "prompt", "item_added_at", "metadata"})
+        return Explanation(text=self.attempts[0].text, **shared)

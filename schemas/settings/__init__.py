@@ -1,0 +1,117 @@
+"""jurat.toml, with environment variables over it."""
+
+import difflib
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, StringConstraints, ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+
+from schemas import limits
+from schemas.errors import BadInput, describe
+from schemas.settings.console import ConsoleSettings
+from schemas.settings.embedded import EmbeddedSettings
+from schemas.settings.gate import Criterion, GateSettings
+from schemas.settings.kafka import KafkaSettings
+from schemas.settings.models import ModelSettings, ModelsSettings
+from schemas.settings.monitor import MonitorSettings
+from schemas.settings.ops import OpsSettings
+from schemas.settings.pairwise import PairwiseSettings
+from schemas.settings.review import ReviewSettings
+from schemas.settings.section import Section
+from schemas.settings.tuning import TuningSettings
+
+DEFAULT_FILE = Path("jurat.toml")
+
+CriterionName = Annotated[str, StringConstraints(pattern=r"^\w[\w .-]*$", max_length=64)]
+
+
+class Settings(Section):
+    data_dir: Path = Path(".jurat")
+    kafka: KafkaSettings = KafkaSettings()
+    models: ModelsSettings = ModelsSettings()
+    generators: dict[str, ModelSettings] = {}
+    gate: GateSettings = GateSettings()
+    criteria: dict[CriterionName, Criterion] = Field({}, max_length=limits.CRITERIA)
+    monitor: MonitorSettings = MonitorSettings()
+    review: ReviewSettings = ReviewSettings()
+    tuning: TuningSettings = TuningSettings()
+    pairwise: PairwiseSettings = PairwiseSettings()
+    console: ConsoleSettings = ConsoleSettings()
+    embedded: EmbeddedSettings = EmbeddedSettings()
+    ops: OpsSettings = OpsSettings()
+
+    @property
+    def views_dir(self) -> Path:
+        return self.data_dir / "views" / self.kafka.prefix
+
+    def require_criteria(self) -> None:
+        """Refuse to run a gate that would serve everything unjudged."""
+        if not any(criterion.required for criterion in self.criteria.values()):
+            raise BadInput(
+                "the settings have no required criterion: add [criteria.NAME] with a guideline to jurat.toml "
+                "(`jurat init` writes one), or name the file with --config"
+            )
+
+
+class _Environment(Settings, BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="JURAT_", env_nested_delimiter="__", env_ignore_empty=True)
+
+
+def load_settings(path: Path | None = None) -> Settings:
+    """Read the named file, else ./jurat.toml if there is one. Paths in a file are relative to its folder."""
+    if path is None and DEFAULT_FILE.exists():
+        path = DEFAULT_FILE
+    from_file = _read(path) if path else {}
+    from_environment = _environment()
+    try:
+        settings = Settings.model_validate(_merged(from_file, from_environment))
+    except ValidationError as error:
+        sources = ([str(path)] if path else []) + (["JURAT_* variables"] if from_environment else [])
+        raise BadInput(f"{' with '.join(sources)}: {describe(error)}") from None
+    anchored: Settings = _anchored(settings, (path or DEFAULT_FILE).absolute().parent)
+    return anchored
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise BadInput(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"{path}: not valid TOML: {error}") from None
+
+
+def _environment() -> dict[str, Any]:
+    for name in os.environ:
+        table = name.lower().removeprefix("jurat_").partition("__")[0]
+        if name.startswith("JURAT_") and "__" in name and table not in Settings.model_fields:
+            close = difflib.get_close_matches(table, Settings.model_fields, 1)
+            raise BadInput(f"{name}: unknown key" + (f"; did you mean {close[0]}?" if close else ""))
+    try:
+        return EnvSettingsSource(_Environment)()
+    except SettingsError as error:
+        raise BadInput(f"JURAT_* variables: {error}") from None
+
+
+def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """`over` laid on `base`. Variable names have no letter case, so they match a table's name in any."""
+    merged, spelling = dict(base), {key.lower(): key for key in base}
+    for name, value in over.items():
+        key = spelling.get(name, name)
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merged(base[key], value) if both_tables else value
+    return merged
+
+
+def _anchored(section: Any, folder: Path) -> Any:
+    if isinstance(section, Path):
+        return folder / section.expanduser()
+    if not isinstance(section, Section):
+        return section
+    anchored = {name: new for name, old in section if (new := _anchored(old, folder)) is not old}
+    return section.model_copy(update=anchored) if anchored else section

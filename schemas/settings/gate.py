@@ -1,0 +1,54 @@
+"""[gate] and [criteria.*]: what a text must pass."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from schemas import limits
+from schemas.record import Mark
+from schemas.settings.section import Section
+
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class GateSettings(Section):
+    max_revisions: int = Field(3, ge=0, le=limits.REVISIONS)
+    min_chars: int | None = Field(None, ge=1)
+    max_chars: int | None = Field(None, ge=1)
+    blocked_phrases: list[Words] = []
+    blocked_values: dict[str, list[str | bool | int | float]] = {}
+
+    @model_validator(mode="after")
+    def _some_length_passes(self) -> Self:
+        if self.min_chars and self.max_chars and self.min_chars > self.max_chars:
+            raise ValueError("min_chars is above max_chars, so every text would be dropped")
+        return self
+
+
+class Criterion(Section):
+    guideline: Words
+    required: bool = True
+    scale: tuple[int, int] | None = None
+    pass_mark: int | None = None
+
+    @model_validator(mode="after")
+    def _pass_mark_divides_scale(self) -> Self:
+        if (self.scale is None) != (self.pass_mark is None):
+            raise ValueError("scale and pass_mark go together, such as scale = [1, 5] and pass_mark = 4")
+        if self.scale and self.pass_mark is not None:
+            low, high = self.scale
+            if not low < self.pass_mark <= high:
+                raise ValueError("pass_mark must be above the scale's lowest point and at most its highest")
+            if high - low > 100:
+                raise ValueError("a scale has at most 101 points")
+        return self
+
+    @property
+    def labels(self) -> tuple[Mark, ...]:
+        """Every label that this criterion can be given."""
+        return tuple(range(self.scale[0], self.scale[1] + 1)) if self.scale else ("pass", "fail")
+
+    def passes(self, label: Mark) -> bool:
+        if isinstance(label, str):
+            return label == "pass"
+        return self.pass_mark is not None and label >= self.pass_mark

@@ -1,0 +1,69 @@
+"""[models.*] and [generators.*]: which model plays each role."""
+
+import os
+from typing import Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, SecretStr, field_validator
+
+from schemas import limits
+from schemas.settings.section import Section
+
+ModelRole = Literal["judge", "generator", "meta_judge", "reflector"]
+
+
+class ModelSettings(Section):
+    base_url: str | None = None
+    name: str | None = Field(None, min_length=1, max_length=limits.NAME_CHARS)
+    api_key_env: str = Field("OPENAI_API_KEY", pattern=r"^([A-Za-z_]\w*)?$")
+    api_key: SecretStr | None = None
+    concurrency: int = Field(64, ge=1, le=10_000)
+    timeout_seconds: float = Field(60, gt=0)
+    temperature: float = Field(0, ge=0, le=2)
+    max_tokens: int | None = Field(None, ge=1)
+    requests_per_minute: float | None = Field(None, gt=0)
+    tokens_per_minute: float | None = Field(None, gt=0)
+    input_price: float = Field(0, ge=0)
+    cached_input_price: float | None = Field(None, ge=0)
+    output_price: float = Field(0, ge=0)
+    extra_body: dict[str, Any] = {}
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_http(cls, value: str | None) -> str | None:
+        if not value:
+            return None
+        parts = urlsplit(value)
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise ValueError('must be an http or https URL, such as "http://127.0.0.1:8000/v1"')
+        if parts.username or parts.password:
+            raise ValueError("must hold no user or password; name the key's variable in api_key_env")
+        return value
+
+    def overridden_by(self, other: "ModelSettings") -> Self:
+        """These settings with whatever `other` sets. One server's key is never inherited by another server."""
+        changes = {name: getattr(other, name) for name in other.model_fields_set}
+        if self.base_url and other.base_url and urlsplit(self.base_url)[:2] != urlsplit(other.base_url)[:2]:
+            changes = {"api_key_env": "", "api_key": None} | changes
+        if "api_key_env" in changes:
+            changes.setdefault("api_key", None)
+        return self.model_copy(update=changes)
+
+    def key(self) -> str | None:
+        return (self.api_key.get_secret_value() if self.api_key else os.environ.get(self.api_key_env, "")).strip() or None
+
+
+class ModelsSettings(Section):
+    default: ModelSettings = ModelSettings()
+    judge: ModelSettings = ModelSettings()
+    generator: ModelSettings = ModelSettings()
+    meta_judge: ModelSettings = ModelSettings()
+    reflector: ModelSettings = ModelSettings()
+
+    def for_role(self, role: ModelRole) -> ModelSettings:
+        """The role's settings over the default's. With no `base_url`, the role runs on the embedded model."""
+        merged = self.default.overridden_by(getattr(self, role))
+        if merged.base_url:
+            return merged
+        from_environment = os.environ.get("OPENAI_BASE_URL") or (merged.key() and "https://api.openai.com/v1")
+        return merged.model_copy(update={"base_url": from_environment or None})

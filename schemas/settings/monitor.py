@@ -1,0 +1,7 @@
+"""[monitor]: windows, calibration and drift."""
+
+from schemas.settings.section import Section
+
+
+class MonitorSettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""[tuning]: the benchmark's splits and the tuning loop."""
+
+from schemas.settings.section import Section
+
+
+class TuningSettings(Section):
+    pass

@@ -1,0 +1,1 @@
+"""The Kafka plumbing that every role shares."""
