@@ -1,0 +1,106 @@
+"""What people say about drafts, the copies of those drafts, and the review rounds that asked."""
+
+import hashlib
+import json
+from typing import Any, Literal, Self
+
+from pydantic import Field
+
+from schemas.gate import Decision, Outcome, Verdict
+from schemas.record import Frozen, Mark, Moment, Name, Record, now
+
+Source = Literal["adversarial", "borderline", "sampled"]
+Queue = Literal["sample", "low_confidence", "synthesised"]
+"""Only `sample` is drawn with known probabilities, so only its labels enter the scorecard and the drift tests."""
+
+
+class Label(Record):
+    """One person's answer on one criterion for one draft. Their later answer replaces it."""
+
+    item_id: Name
+    criterion: Name
+    rater: Name
+    label: Mark
+    rationale: str | None = None
+    attempt: int | None = Field(None, ge=0, le=1_000_000, description="The draft that was labelled; else the last.")
+    round: Name | None = None
+    weight: float | None = Field(None, gt=0, le=1e12, description="1 ÷ the draft's inclusion probability.")
+    guideline_version: int | None = Field(None, description="The version of the guideline that the rater saw.")
+    generator: Name | None = Field(None, description="Who wrote the draft, where no decision says so.")
+    new: bool | None = Field(None, description="Whether the item is new to the catalogue, where no decision says so.")
+
+
+class Item(Record):
+    """A copy of one draft that outlives its decision. A later copy of the same draft replaces it."""
+
+    kind: Literal["item"] = "item"
+    item_id: Name
+    attempt: int = Field(0, ge=0, le=1_000_000)
+    last: bool = Field(True, description="No later draft exists, so a label with no attempt means this one.")
+    text: str
+    context: Any = None
+    generator: str | None = None
+    item_added_at: Moment | None = None
+    decided_at: Moment | None = None
+    outcome: Outcome | None = Field(None, description="Of the whole explanation. Null if it never passed the gate.")
+    verdicts: list[Verdict] = []
+    source: Source = "sampled"
+
+    @classmethod
+    def of(cls, decision: Decision, attempt: int | None = None) -> Self | None:
+        """The decision's draft of that number, or its last. None if it has no such draft."""
+        last = decision.attempts[-1]
+        draft = last if attempt is None else next((a for a in decision.attempts if a.attempt == attempt), None)
+        if draft is None:
+            return None
+        return cls(
+            item_id=decision.id,
+            attempt=draft.attempt,
+            last=draft is last,
+            text=draft.text,
+            context=decision.context,
+            generator=decision.generator,
+            item_added_at=decision.item_added_at,
+            decided_at=decision.decided_at,
+            outcome=decision.outcome,
+            verdicts=draft.verdicts,
+        )
+
+
+def reason_pair(one: str, other: str) -> str:
+    """Names two reasons in either order, so that a corrected rationale is compared afresh."""
+    return hashlib.blake2b(json.dumps(sorted([one, other])).encode(), digest_size=12).hexdigest()
+
+
+class Finding(Record):
+    """What the monitor has learnt about a labelled item. Findings add up, and lie on `items` beside the drafts."""
+
+    kind: Literal["finding"] = "finding"
+    item_id: Name
+    verdicts: list[Verdict] = Field([], description="Outside judges' verdicts, and the gate's with their confidence.")
+    same_reason: dict[str, bool] = Field({}, description="The meta-judge's answers, by `reason_pair`.")
+
+
+class RoundItem(Frozen):
+    item_id: Name
+    attempt: int = 0
+    stratum: str = Field("", description="The outcome, with `/new` for an item that is new to the catalogue.")
+    probability: float | None = Field(None, gt=0, le=1, description="Of being drawn. Null outside the sample queue.")
+    weight: float | None = Field(None, gt=0, description="How many drafts this one stands for.")
+
+
+class Round(Record):
+    """Drafts for people to label, in shuffled order. The first record with an id stands."""
+
+    kind: Literal["round"] = "round"
+    id: Name
+    queue: Queue = "sample"
+    cause: Literal["schedule", "request", "monitor"] = "request"
+    requested_by: str | None = None
+    raters: int = Field(3, ge=1, description="How many people should label each draft.")
+    seed: int | None = None
+    since: Moment | None = Field(None, description="Drawn from the decisions between this and `created_at`.")
+    created_at: Moment = Field(default_factory=now)
+    population: dict[str, int] = Field({}, description="How many drafts each stratum held.")
+    unseen: float = Field(0, ge=0, description="Failed drafts that no drawn one stands for, per draft that has one.")
+    items: list[RoundItem]
