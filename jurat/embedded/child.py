@@ -1,0 +1,60 @@
+"""A child process that never outlives this one."""
+
+import asyncio
+import os
+import re
+import signal
+import sys
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from jurat.embedded import tether
+
+
+@asynccontextmanager
+async def run_child(
+    command: Sequence[str | Path],
+    *,
+    output: IO[bytes] | None = None,
+    cwd: Path | None = None,
+    environment: Mapping[str, str] = {},
+    keep_open: Sequence[int] = (),
+) -> AsyncIterator[asyncio.subprocess.Process]:
+    """Run the command until the block ends. It writes to `output`, else to our standard error.
+
+    It has a session of its own, so Ctrl-C in a terminal reaches only us, and we choose the order of stopping.
+    """
+    their_end, our_end = os.pipe()
+    with open(their_end, "rb"), open(our_end, "wb"):
+        child = await asyncio.create_subprocess_exec(
+            *[sys.executable, "-I", "-S", tether.__file__, *map(str, command)],
+            stdin=their_end,
+            stdout=output or sys.__stderr__,
+            stderr=output or sys.__stderr__,
+            cwd=cwd,
+            env={**os.environ, **environment},
+            pass_fds=keep_open,
+            start_new_session=True,
+        )
+        try:
+            yield child
+        finally:
+            try:
+                with suppress(ProcessLookupError, TimeoutError):
+                    child.terminate()
+                    await asyncio.wait_for(child.wait(), tether.GRACE_SECONDS)
+            finally:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(child.pid, signal.SIGKILL)
+                await child.wait()
+
+
+async def wait_for_line(child: asyncio.subprocess.Process, log: Path, pattern: str) -> re.Match[str] | None:
+    """Wait until the child's log matches, or return None if the child ends first."""
+    while child.returncode is None:
+        if found := re.search(pattern, log.read_text(encoding="utf-8", errors="replace")):
+            return found
+        await asyncio.sleep(0.05)
+    return None
