@@ -1,0 +1,24 @@
+"""The one place that reads and writes users' files: JSON Lines, JSON or CSV, gzipped or not."""
+
+from schemas.files.explanations import read_explanations
+from schemas.files.layout import Layout, add_column_option
+from schemas.files.records import layout_of, read_records, record_reader, try_records
+from schemas.files.row import Row
+from schemas.files.rows import read_rows, try_rows
+from schemas.files.writers import write_csv, write_jsonl, write_rows
+
+__all__ = [
+    "Layout",
+    "Row",
+    "add_column_option",
+    "layout_of",
+    "read_explanations",
+    "read_records",
+    "read_rows",
+    "record_reader",
+    "try_records",
+    "try_rows",
+    "write_csv",
+    "write_jsonl",
+    "write_rows",
+]

@@ -1,0 +1,90 @@
+"""Which column of a file holds which field."""
+
+import argparse
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+from schemas.errors import BadInput
+
+_PUNCTUATION = re.compile(r"[\W_]+")
+
+
+@lru_cache(maxsize=4096)
+def plain(header: str) -> str:
+    """`Item ID`, `item-id` and `itemId` are all `itemid`."""
+    return _PUNCTUATION.sub("", unicodedata.normalize("NFKC", header).casefold())
+
+
+class Layout:
+    """The fields that a reader wants, each with its aliases, and the user's own choice of `columns`.
+
+    The user's choice goes before the field's own name, and that before an alias.
+    """
+
+    def __init__(
+        self,
+        fields: Mapping[str, Sequence[str]],
+        required: Sequence[str] = (),
+        columns: Mapping[str, str] | None = None,
+    ) -> None:
+        self.fields, self.required, self.columns = fields, tuple(required), dict(columns or {})
+        for field in self.columns:
+            if field not in fields:
+                raise BadInput(f"--column {field}=…: no such field; choose from {', '.join(fields)}")
+        self._aliases = {field: {plain(alias) for alias in aliases} for field, aliases in fields.items()}
+
+    def candidates(self, headers: Sequence[str]) -> dict[str, list[str]]:
+        """For each field that the headers hold, those with the best claim to it."""
+        found = {}
+        for field, chosen in self.columns.items():
+            found[field] = [h for h in headers if h == chosen] or [h for h in headers if plain(h) == plain(chosen)]
+        taken = {header for claims in found.values() for header in claims}
+        free = [(header, plain(header)) for header in headers if header not in taken]
+        for field, aliases in self._aliases.items():
+            if field not in self.columns:
+                own = [header for header, name in free if name == plain(field)]
+                found[field] = own or [header for header, name in free if name in aliases]
+        return {field: claims for field, claims in found.items() if claims}
+
+    def names(self, headers: Sequence[str]) -> list[str]:
+        """The headers, with those that hold a field renamed to it."""
+        renamed = {}
+        for field, claims in self.candidates(headers).items():
+            if len(claims) > 1:
+                raise BadInput(f"{quoted(claims)} could each be {field}; choose one with --column {field}=HEADER")
+            renamed[claims[0]] = field
+        # A column named like a field that the user took from elsewhere must not overwrite it.
+        return [renamed.get(header, f"{header} (other)" if header in self.fields else header) for header in headers]
+
+    def missing(self, headers: Sequence[str]) -> list[str]:
+        found = self.candidates(headers)
+        return [field for field in dict.fromkeys([*self.required, *self.columns]) if field not in found]
+
+    def explain_missing(self, headers: Sequence[str]) -> str:
+        missing = self.missing(headers)
+        wanted = ", ".join(f"{self.columns[f]!r} (for {f})" if f in self.columns else f for f in missing)
+        found = quoted([header for header in headers if header]) or "none"
+        return f"no column {wanted}; found {found}. Name yours with --column {missing[0]}=HEADER"
+
+
+def quoted(headers: Sequence[str]) -> str:
+    return ", ".join(repr(header[:40]) for header in headers[:20]) + (", …" if len(headers) > 20 else "")
+
+
+class _AddColumn(argparse.Action):
+    def __call__(
+        self, parser: argparse.ArgumentParser, args: argparse.Namespace, value: object, option: str | None = None
+    ) -> None:
+        field, _, header = (part.strip() for part in str(value).partition("="))
+        if not field or not header:
+            parser.error(f"{option} takes FIELD=HEADER, such as id=SKU")
+        setattr(args, self.dest, {**getattr(args, self.dest), field.lower(): header})
+
+
+def add_column_option(parser: argparse.ArgumentParser, flag: str = "--column", dest: str = "columns") -> None:
+    """`--column FIELD=HEADER`, repeatable, gathered in `args.columns`."""
+    parser.add_argument(
+        flag, dest=dest, action=_AddColumn, default={}, metavar="FIELD=HEADER", help="read FIELD from this column"
+    )

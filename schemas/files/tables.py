@@ -1,0 +1,119 @@
+"""Rows of CSV, as spreadsheets and people write it."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import NamedTuple
+
+from schemas.errors import BadInput
+from schemas.files.formulas import unescape
+from schemas.files.layout import Layout, quoted
+from schemas.files.row import Row, located
+from schemas.files.source import ROW_CHARS, TOO_LONG
+
+HEADER_LINES = 50
+"""The header is looked for this far down."""
+COLUMNS = 1024
+
+_SEPARATORS = ",;\t|"
+_SEP_LINE = re.compile(r'"?sep=(.)"?[,;\s]*$', re.IGNORECASE)
+_RULE = " \t\xa0-=_"
+"""A row with nothing but these is empty, or a line drawn between rows."""
+
+
+class _Header(NamedTuple):
+    cells: list[str]
+    separator: str
+    line: int
+
+
+def table_rows(file: str, lines: Iterator[str], layout: Layout) -> Iterator[Row]:
+    csv.field_size_limit(ROW_CHARS)
+    lines = _whole(file, lines)
+    head = list(islice(lines, HEADER_LINES))
+    header = _find_header(head, layout)
+    names = _names(file, header, layout)
+    separator, width = header.separator, len(names)
+    # Typed by hand as `id, text`. Elsewhere a leading space belongs to the text.
+    spaced = all(cell.startswith(" ") for cell in header.cells[1:width])
+    body = chain(head[header.line :], lines)
+    reader = csv.reader(body, delimiter=separator, skipinitialspace=spaced, strict=True)
+    first = header.line + 1
+    line = first
+    while True:
+        try:
+            for cells in reader:
+                if "".join(cells).strip(_RULE) and cells != header.cells:
+                    fields = {
+                        name: cell if cell[0] != "'" else unescape(cell)
+                        for name, cell in zip(names, cells, strict=False)
+                        if cell and name
+                    }
+                    row = Row(file, line, fields, separator, None, names)
+                    if len(cells) > width and "".join(cells[width:]).strip():
+                        row.fault = f"more cells than the header's {width}; put quotes around text with {separator!r}"
+                    yield row
+                line = first + reader.line_num
+            return
+        except csv.Error as error:
+            # After a quote that spans lines nobody can tell where the next row starts.
+            cause = TOO_LONG if "field limit" in str(error) else _BAD_QUOTE
+            if first + reader.line_num > line + 1:
+                raise located(file, line, cause) from None
+            yield Row(file, line, {}, separator, cause)
+            line += 1
+
+
+_BAD_QUOTE = 'a quote is not closed, or text follows it; inside a quoted cell, write a quote as ""'
+
+
+def _whole(file: str, lines: Iterable[str]) -> Iterator[str]:
+    for number, line in enumerate(lines, 1):
+        if len(line) >= ROW_CHARS:
+            raise located(file, number, TOO_LONG)
+        yield line
+
+
+def _find_header(head: list[str], layout: Layout) -> _Header:
+    """The row and separator that name the most fields; of equals, the first."""
+    declared = _SEP_LINE.match(head[0])
+    best, best_score = _Header([], ",", 1), (False, -1, False)
+    for number, line in enumerate(head, 1):
+        if (declared and number == 1) or not line.strip():
+            continue
+        for separator in declared[1] if declared else _SEPARATORS:
+            with suppress(csv.Error):
+                cells = next(csv.reader([line], delimiter=separator))
+                headers = _trimmed(cells)[: COLUMNS + 1]
+                # No header is this long, and a text need not be searched for names.
+                short = [header for header in headers if len(header) <= 256]
+                score = (not layout.missing(short), len(layout.candidates(short)), len(headers) > 1)
+                if score > best_score:
+                    best, best_score = _Header(cells, separator, number), score
+    return best
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    headers = [unescape(cell.strip().strip('"').strip()) for cell in cells]
+    while headers and not headers[-1]:
+        headers.pop()
+    return headers
+
+
+def _names(file: str, header: _Header, layout: Layout) -> list[str]:
+    headers = _trimmed(header.cells)
+    try:
+        if len(headers) > COLUMNS:
+            raise BadInput(f"more columns than the limit of {COLUMNS:,}")
+        if any("\0" in name for name in headers):
+            raise BadInput('not UTF-8 text; save it as UTF-8 (in a spreadsheet, "CSV UTF-8")')
+        if layout.missing(headers):
+            raise BadInput(layout.explain_missing(headers))
+        if twice := [name for name, count in Counter(headers).items() if name and count > 1]:
+            raise BadInput(f"the header has {quoted(twice)} more than once; rename or remove one")
+        return layout.names(headers)
+    except BadInput as error:
+        raise located(file, header.line, error) from None
