@@ -12,6 +12,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
+from typing import IO
 
 from jurat.embedded.child import run_child, wait_for_line
 from jurat.embedded.claim import START_SECONDS, claim, find_broker
@@ -82,7 +83,7 @@ async def run_broker(
         # Another process can take a free port in the seconds before Kafka binds it.
         for _ in range(3):
             (directory / "server.properties").write_text(_configuration(chosen, properties or {}))
-            with log_file.open("wb") as output:
+            with log_file.open("w+b") as output:
                 if not (directory / "data" / "meta.properties").exists():
                     command = [*java, *_format_arguments(), *format_options]
                     async with run_child(command, output=output, cwd=directory, keep_open=inherited) as tool:
@@ -90,7 +91,7 @@ async def run_broker(
                             break
                 command = [*java, "kafka.Kafka", "server.properties"]
                 async with run_child(command, output=output, cwd=directory, keep_open=inherited) as kafka:
-                    if await _started(kafka, log_file):
+                    if await _started(kafka, output):
                         held.announce(f"{HOST}:{chosen}")
                         yield Broker(f"{HOST}:{chosen}", log_file, kafka)
                         return
@@ -101,9 +102,9 @@ async def run_broker(
         raise Unavailable(f"the embedded broker did not start{f': {causes[-1]}' if causes else ''}; see {log_file}")
 
 
-async def _started(kafka: asyncio.subprocess.Process, log_file: Path) -> bool:
+async def _started(kafka: asyncio.subprocess.Process, output: IO[bytes]) -> bool:
     try:
-        return bool(await asyncio.wait_for(wait_for_line(kafka, log_file, "Kafka Server started"), START_SECONDS))
+        return bool(await asyncio.wait_for(wait_for_line(kafka, output, "Kafka Server started"), START_SECONDS))
     except TimeoutError:
         return False
 

@@ -27,7 +27,7 @@ async def run_child(
     It has a session of its own, so Ctrl-C in a terminal reaches only us, and we choose the order of stopping.
     """
     their_end, our_end = os.pipe()
-    with open(their_end, "rb"), open(our_end, "wb"):
+    with os.fdopen(their_end, "rb"), os.fdopen(our_end, "wb"):
         child = await asyncio.create_subprocess_exec(
             *[sys.executable, "-I", "-S", tether.__file__, *map(str, command)],
             stdin=their_end,
@@ -51,10 +51,15 @@ async def run_child(
                 await child.wait()
 
 
-async def wait_for_line(child: asyncio.subprocess.Process, log: Path, pattern: str) -> re.Match[str] | None:
-    """Wait until the child's log matches, or return None if the child ends first."""
+def written(output: IO[bytes]) -> str:
+    """All that a child has written to its output file so far."""
+    return os.pread(output.fileno(), os.fstat(output.fileno()).st_size, 0).decode(errors="replace")
+
+
+async def wait_for_line(child: asyncio.subprocess.Process, output: IO[bytes], pattern: str) -> re.Match[str] | None:
+    """Wait until the child's output matches, or return None if the child ends first."""
     while child.returncode is None:
-        if found := re.search(pattern, log.read_text(encoding="utf-8", errors="replace")):
+        if found := re.search(pattern, written(output)):
             return found
         await asyncio.sleep(0.05)
     return None

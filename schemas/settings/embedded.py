@@ -1,7 +1,27 @@
-"""[embedded]: the broker and the model that start when none is configured."""
+"""[embedded]: the model that starts when no endpoint is configured."""
+
+import re
+from pathlib import Path
+
+from pydantic import Field, field_validator
 
 from schemas.settings.section import Section
 
 
 class EmbeddedSettings(Section):
-    pass
+    model: str | Path = "HuggingFaceTB/SmolLM3-3B"
+    slots: int = Field(3, ge=1, le=64)
+    threads: int | None = Field(None, ge=1, le=1024)
+    context_tokens: int = Field(8192, ge=512, le=1024 * 1024)
+
+    @field_validator("model")
+    @classmethod
+    def _is_file_or_convertible(cls, value: str | Path) -> str | Path:
+        if str(value).lower().endswith(".gguf"):
+            return Path(value)
+        if not re.fullmatch(r"HuggingFaceTB/SmolLM[23]-[\w.-]+", str(value)):
+            raise ValueError(
+                "must be the path of a .gguf file, or a SmolLM2 or SmolLM3 model on Hugging Face, such as "
+                '"HuggingFaceTB/SmolLM3-3B"; for any other model, download its GGUF file and name that'
+            )
+        return value
