@@ -58,7 +58,9 @@ class View:
             for topic, entries in batches:
                 last = entries[-1]
                 where = (topic.value, last.partition)
-                read = self.db.execute("SELECT offset FROM positions WHERE topic = ? AND partition = ?", where).fetchone()
+                read = self.db.execute(
+                    "SELECT offset FROM positions WHERE topic = ? AND partition = ?", where
+                ).fetchone()
                 if read and entries[0].offset <= read[0]:
                     entries = [entry for entry in entries if entry.offset > read[0]]
                 if entries:

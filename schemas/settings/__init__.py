@@ -47,6 +47,10 @@ class Settings(Section):
     def views_dir(self) -> Path:
         return self.data_dir / "views" / self.kafka.prefix
 
+    def reviser(self, generator: str) -> ModelSettings:
+        """The model that revises a generator named in [generators]."""
+        return self.models.for_role("generator").overridden_by(self.generators[generator])
+
     def require_criteria(self) -> None:
         """Refuse to run a gate that would serve everything unjudged."""
         if not any(criterion.required for criterion in self.criteria.values()):

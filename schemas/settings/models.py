@@ -49,8 +49,17 @@ class ModelSettings(Section):
             changes.setdefault("api_key", None)
         return self.model_copy(update=changes)
 
+    def address(self) -> str:
+        """The URL without its query, which may hold a secret."""
+        return str(self.base_url).partition("?")[0]
+
+    def limits(self) -> tuple[float | None, ...]:
+        return self.concurrency, self.requests_per_minute, self.tokens_per_minute
+
     def key(self) -> str | None:
-        return (self.api_key.get_secret_value() if self.api_key else os.environ.get(self.api_key_env, "")).strip() or None
+        return (
+            self.api_key.get_secret_value() if self.api_key else os.environ.get(self.api_key_env, "")
+        ).strip() or None
 
 
 class ModelsSettings(Section):

@@ -1,0 +1,24 @@
+"""jurat init"""
+
+import argparse
+import sys
+from importlib.resources import files
+
+from schemas.errors import BadInput
+from schemas.settings import DEFAULT_FILE
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "It never overwrites a file."
+
+
+def run(args: argparse.Namespace) -> int:
+    path = args.config or DEFAULT_FILE
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with path.open("xb") as file:
+            file.write((files("jurat") / "jurat.toml").read_bytes())
+    except FileExistsError:
+        raise BadInput(f"{path} exists already; edit it, or name another file with --config") from None
+    print(f"Wrote {path}. Put your criteria and your model in it, then start `jurat run`.", file=sys.stderr)
+    return 0

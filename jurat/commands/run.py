@@ -1,0 +1,29 @@
+"""jurat run [ROLE…]"""
+
+import argparse
+import asyncio
+from contextlib import suppress
+
+from jurat.connect import connect
+from jurat.serving import models_for, serve_roles
+from schemas.errors import BadInput
+from schemas.settings import load_settings
+from workers.roles import ROLES
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("roles", nargs="*", metavar="ROLE", help=f"any of {', '.join(ROLES)} (default: all)")
+
+
+async def run(args: argparse.Namespace) -> int:
+    roles = list(dict.fromkeys(args.roles or ROLES))
+    if unknown := [role for role in roles if role not in ROLES]:
+        raise BadInput(f"there is no role {unknown[0]!r}; the roles are {', '.join(ROLES)}")
+    settings = load_settings(args.config)
+    if "judge" in roles:
+        settings.require_criteria()
+    # Being told to stop is how a server ends well.
+    with suppress(asyncio.CancelledError):
+        async with connect(settings, models_for(roles), serving=True) as runtime:
+            await serve_roles(runtime, roles)
+    return 0

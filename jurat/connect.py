@@ -1,0 +1,89 @@
+"""From settings to the broker and the models that a command needs, starting the embedded ones where none is set."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import TYPE_CHECKING
+
+from jurat.logs import configure_logs
+from schemas.errors import Unavailable
+from schemas.settings import Settings
+from schemas.settings.models import ModelRole
+
+if TYPE_CHECKING:
+    from workers.model.roles import Models
+    from workers.runtime import Runtime
+
+
+@asynccontextmanager
+async def open_models(settings: Settings, roles: Sequence[ModelRole], patient: bool = False) -> AsyncIterator["Models"]:
+    """The models of these roles, with no broker."""
+    from workers.model.roles import Models
+
+    configure_logs(settings)
+    wanted = [settings.models.for_role(role) for role in roles]
+    if "generator" in roles:
+        wanted += map(settings.reviser, settings.generators)
+    async with AsyncExitStack() as stack:
+        embedded = None
+        if any(not each.base_url for each in wanted):
+            from jurat.embedded.model import run_model
+
+            server = await stack.enter_async_context(run_model(settings))
+            await stack.enter_async_context(_needing("the embedded model", server.exited))
+            embedded = server.settings
+        models = Models(settings, embedded, patient)
+        stack.push_async_callback(models.close)
+        await models.check(wanted)
+        yield models
+
+
+@asynccontextmanager
+async def connect(
+    settings: Settings, models: Sequence[ModelRole] = (), *, serving: bool = False
+) -> AsyncIterator["Runtime"]:
+    """A runtime on the configured broker, or else on the embedded one.
+
+    A `serving` process starts the embedded broker if it is not running, and waits out faults that a command reports.
+    """
+    from workers.runtime import open_runtime
+
+    configure_logs(settings)
+    async with AsyncExitStack() as stack:
+        if not settings.kafka.bootstrap:
+            kafka = settings.kafka.model_copy(update={"bootstrap": await _embedded_broker(settings, serving, stack)})
+            settings = settings.model_copy(update={"kafka": kafka})
+        bound = await stack.enter_async_context(open_models(settings, models, serving)) if models else None
+        yield await stack.enter_async_context(open_runtime(settings, bound, serving))
+
+
+async def _embedded_broker(settings: Settings, start: bool, stack: AsyncExitStack) -> str:
+    from jurat.embedded.broker import find_broker, run_broker
+
+    folder = settings.data_dir / "kafka"
+    if running := await asyncio.to_thread(find_broker, folder):
+        return running
+    if not start:
+        raise Unavailable(
+            f"no broker is running for {settings.data_dir}: start one with `jurat run` or `jurat broker`, "
+            "or set kafka.bootstrap"
+        )
+    broker = await stack.enter_async_context(run_broker(folder))
+    await stack.enter_async_context(_needing(f"the embedded broker (see {broker.log_file})", broker.exited))
+    return broker.bootstrap
+
+
+@asynccontextmanager
+async def _needing(what: str, exited: Callable[[], Awaitable[int]]) -> AsyncIterator[None]:
+    """Fail the enclosed work if a child process that it depends on ends."""
+
+    async def watch() -> None:
+        raise Unavailable(f"{what} stopped, with exit code {await exited()}")
+
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            watching = tasks.create_task(watch())
+            yield
+            watching.cancel()
+    except BaseExceptionGroup as failures:
+        raise failures.exceptions[0] from None

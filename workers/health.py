@@ -1,0 +1,73 @@
+"""/healthz and /metrics, for any role. The console serves the same two handlers."""
+
+import asyncio
+import logging
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from schemas.errors import Unavailable
+from schemas.topics import Topic
+from workers import metrics
+from workers.roles import ROLES
+from workers.runtime import Runtime
+from workers.status import backlog
+
+log = logging.getLogger(__name__)
+
+_BROKER_SECONDS = 3
+
+
+def health_routes(runtime: Runtime) -> list[web.RouteDef]:
+    async def healthz(request: web.Request) -> web.Response:
+        """A pause for a model is healthy: a restart would not end it."""
+        problems = [f"{role} is stuck" for role, vitals in runtime.roles.items() if vitals.stuck]
+        try:
+            await asyncio.wait_for(runtime.kafka.ends(runtime.kafka.partitions[Topic.STATUS]), _BROKER_SECONDS)
+        except (TimeoutError, Unavailable):
+            problems.append("Kafka is not answering")
+        paused = [role for role, vitals in runtime.roles.items() if vitals.paused()]
+        body = {"ok": not problems, "problems": problems, "roles": list(runtime.roles), "paused": paused}
+        return web.json_response(body, status=503 if problems else 200)
+
+    async def scrape(request: web.Request) -> web.Response:
+        try:
+            await asyncio.wait_for(_measure_lag(runtime), _BROKER_SECONDS)
+        except (TimeoutError, Unavailable):
+            metrics.LAG.clear()
+            metrics.OLDEST.clear()
+        return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+    return [web.get("/healthz", healthz), web.get("/metrics", scrape)]
+
+
+async def _measure_lag(runtime: Runtime) -> None:
+    """Of every group and not only this process's, so that a role with no worker left still shows its lag."""
+
+    async def measure(role: str, topic: Topic) -> None:
+        waiting = await backlog(runtime.kafka, role, topic)
+        metrics.LAG.labels(role).set(waiting.lag)
+        metrics.OLDEST.labels(role).set(waiting.oldest_seconds or 0)
+
+    await asyncio.gather(*(measure(name, role.reads) for name, role in ROLES.items() if role.reads))
+    for role, vitals in list(runtime.roles.items()):
+        if vitals.lag:
+            metrics.LAG.labels(role).set(await vitals.lag())
+
+
+async def serve_health(runtime: Runtime) -> None:
+    """Run until cancelled."""
+    ops = runtime.settings.ops
+    app = web.Application()
+    app.add_routes(health_routes(runtime))
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, ops.host, ops.port).start()
+        except OSError as error:
+            raise Unavailable(f"cannot serve on {ops.host}:{ops.port} ({error.strerror}); change ops.port") from None
+        log.info("Health and metrics are at http://%s:%d/healthz and /metrics", *runner.addresses[0][:2])
+        await asyncio.Event().wait()
+    finally:
+        await runner.cleanup()

@@ -1,0 +1,74 @@
+"""Intake: validates each explanation, drops repeats of decided ids, and keys the rest by id for the judge."""
+
+import time
+from collections.abc import Sequence
+
+from cachetools import LRUCache
+
+from monitoring.views.claims import Claims
+from schemas.errors import BadInput
+from schemas.gate import Draft, Explanation, fingerprint
+from schemas.topics import Entry, Topic
+from workers.runtime import Runtime
+from workers.stream.batches import consume
+from workers.stream.dead_letters import dead_letter
+from workers.stream.follower import Follower
+from workers.stream.kafka import Outgoing
+from workers.stream.provision import decision_window_ms
+
+REUSED_ID = "the id is already in use with another text or context; submit new content under a new id"
+
+
+class _Known(Claims):
+    """The decided ids, and those that this process let in lately and that are still on their way.
+
+    This saves model calls, and lets the first submission of an id win. The promise itself is the ledger's to keep.
+    """
+
+    topics = (Topic.PROPOSALS, Topic.DEAD_LETTERS)  # type: ignore[assignment]
+    on_the_way: LRUCache[bytes, bytes]
+
+    def fold(self, topic: Topic, entries: Sequence[Entry]) -> None:
+        if topic is Topic.PROPOSALS:
+            super().fold(topic, entries)
+        for entry in entries:
+            if topic is Topic.PROPOSALS or dict(entry.headers).get("role") in (b"judge", b"critic"):
+                self.on_the_way.pop(entry.key or b"", None)
+
+
+class _Intake:
+    def __init__(self, known: _Known, follower: Follower) -> None:
+        self._known, self._follower = known, follower
+        self._caught_up = False
+
+    async def handle(self, batches: Sequence[Sequence[Entry]]) -> list[Outgoing]:
+        outputs = []
+        self._caught_up = False
+        for entries in batches:
+            for entry in entries:
+                try:
+                    outputs += await self._admit(Explanation.admit(entry.value))
+                except BadInput as error:
+                    outputs.append(dead_letter("intake", entry, str(error), Topic.EXPLANATIONS))
+        return outputs
+
+    async def _admit(self, explanation: Explanation) -> list[Outgoing]:
+        known, key = self._known, explanation.id.encode()
+        content = fingerprint(explanation.text, explanation.context).encode()
+        if key in known.on_the_way and not self._caught_up:
+            # It may just have been decided, or set aside, which frees the id.
+            await self._follower.catch_up()
+            self._caught_up = True
+        claim = known.get(key, int(time.time() * 1000))
+        if (claim.fingerprint if claim else known.on_the_way.setdefault(key, content)) != content:
+            raise BadInput(REUSED_ID)
+        # One that is still on its way goes again, in case the first ends as a dead letter. The judge's cache pays.
+        return [] if claim else [Outgoing(Topic.DRAFTS, Draft(explanation=explanation).encode(), key)]
+
+
+async def serve(runtime: Runtime) -> None:
+    settings = runtime.settings
+    with _Known.own_copy(settings.views_dir, "intake", decision_window_ms(settings.kafka)) as known:
+        known.on_the_way = LRUCache(100_000)
+        follower = await runtime.follow(known, lazy_seconds=0.5)
+        await consume(runtime, "intake", Topic.EXPLANATIONS, _Intake(known, follower).handle)

@@ -1,0 +1,111 @@
+"""Binding models to roles."""
+
+import asyncio
+import logging
+from collections.abc import Iterable
+
+import orjson
+from cachetools import TTLCache
+
+from schemas.errors import BadInput
+from schemas.settings import Settings
+from schemas.settings.models import ModelRole, ModelSettings
+from workers.model.client import Model
+from workers.model.endpoint import Endpoint, as_faults
+from workers.model.faults import Fault, Kind
+from workers.model.transport import Transport
+
+log = logging.getLogger(__name__)
+
+_CACHED_REPLIES = 30_000
+_CACHED_SECONDS = 3600
+_LISTING_SECONDS = 5
+
+
+class Models:
+    """The models of one process. `embedded` stands in for any role that has no server."""
+
+    def __init__(self, settings: Settings, embedded: ModelSettings | None = None, patient: bool = True) -> None:
+        self._settings, self._embedded, self._patient = settings, embedded, patient
+        self._endpoints: dict[tuple[str | None, ...], Endpoint] = {}
+        self._bound: dict[tuple[ModelRole, str | None], Model] = {}
+        self._sole_models: dict[str | None, str] = {}
+        self._cache: TTLCache[bytes, str] = TTLCache(_CACHED_REPLIES, _CACHED_SECONDS)
+
+    @property
+    def endpoints(self) -> list[Endpoint]:
+        return list(self._endpoints.values())
+
+    def role(self, role: ModelRole) -> Model:
+        if (role, None) not in self._bound:
+            self._bound[role, None] = self.bind(self._settings.models.for_role(role))
+        return self._bound[role, None]
+
+    def reviser(self, generator: str | None) -> Model:
+        """The model that wrote a generator's texts, if the settings name one, else the generator role's."""
+        if generator is None or generator not in self._settings.generators:
+            return self.role("generator")
+        if ("generator", generator) not in self._bound:
+            self._bound["generator", generator] = self.bind(self._settings.reviser(generator))
+        return self._bound["generator", generator]
+
+    def bind(self, settings: ModelSettings) -> Model:
+        server = settings.base_url or "embedded"
+        if not settings.base_url:
+            if self._embedded is None:
+                raise BadInput("no model is running for this role: set base_url and name in [models.default]")
+            settings = settings.overridden_by(self._embedded)
+        if not settings.name:
+            if settings.base_url not in self._sole_models:
+                raise BadInput(_NO_NAME.format(settings.address()))
+            settings = settings.model_copy(update={"name": self._sole_models[settings.base_url]})
+        same = (settings.base_url, settings.name, settings.key(), repr(settings.limits()))
+        if same not in self._endpoints:
+            self._endpoints[same] = Endpoint(settings, self._patient)
+        return Model(self._endpoints[same], settings, server, self._cache)
+
+    async def check(self, wanted: Iterable[ModelSettings]) -> None:
+        """Name a wrong URL, key or model now, with no model call. A server that lists one model needs no name.
+
+        Only a missing name is refused. Work waits out the rest, since a server that is down may come back.
+        """
+        servers = {(each.base_url, each.name, each.key()): each for each in wanted if each.base_url}
+        for settings in servers.values():
+            try:
+                listed = await _listed_models(settings)
+            except Fault as fault:
+                listed = []
+                if fault.kind is Kind.NOT_FOUND:
+                    log.warning(
+                        "%s lists no models; if calls fail, check that base_url ends in /v1", settings.address()
+                    )
+                else:
+                    log.error("%s: %s", settings.address(), fault)
+            choices = f"It lists: {', '.join(listed[:20])}." if listed else ""
+            if not settings.name and len(listed) != 1:
+                raise BadInput(f"{_NO_NAME.format(settings.address())}. {choices}".strip())
+            if not settings.name:
+                self._sole_models[settings.base_url] = listed[0]
+            elif listed and not any(settings.name in (name, name.removesuffix(":latest")) for name in listed):
+                log.warning(
+                    "%s does not list the model %r; check `name`. %s", settings.address(), settings.name, choices
+                )
+
+    async def close(self) -> None:
+        await asyncio.gather(*(endpoint.close() for endpoint in self.endpoints))
+
+
+_NO_NAME = "which model should {} run? Set `name` in [models.default], or JURAT_MODELS__DEFAULT__NAME"
+
+
+async def _listed_models(settings: ModelSettings) -> list[str]:
+    transport = Transport(str(settings.base_url), settings.key())
+    try:
+        with as_faults(settings.key(), _LISTING_SECONDS):
+            async with asyncio.timeout(_LISTING_SECONDS):
+                response = await transport.models()
+        return [str(model["id"]).removeprefix("models/") for model in orjson.loads(response.content)["data"]]
+    except (ValueError, LookupError, TypeError):
+        return []
+    finally:
+        await transport.close()

@@ -1,0 +1,183 @@
+"""When the next call to one model server may start."""
+
+import asyncio
+import logging
+import math
+from collections import deque
+
+from schemas.settings.models import ModelSettings
+from workers.model.faults import LASTING, Fault, Kind, ModelUnavailable
+
+log = logging.getLogger(__name__)
+
+_LONGEST_BACKOFF = 10.0
+_LONGEST_RETRY_AFTER = 3600.0
+_FAILURES_TO_PAUSE = 3
+_ROUNDS_TO_GIVE_UP = 6
+_SECONDS_TO_GIVE_UP = 120.0
+_CALLS_PER_RAISE = 80
+"""Answers between a refusal and the next try at a higher limit, which keeps refusals near 1 in 80."""
+
+
+def backoff(failures: int) -> float:
+    return min(_LONGEST_BACKOFF, 0.125 * 2.0 ** min(failures, 10))
+
+
+class Throttle:
+    """Slots, rate limits and pauses.
+
+    Live calls go before background ones, which never take the last half of the slots. While paused, one call at a
+    time tries the server. A throttle that is not `patient` fails its waiters once a pause has gone on for long.
+    """
+
+    def __init__(self, settings: ModelSettings, patient: bool = True) -> None:
+        self._settings, self._patient = settings, patient
+        self._loop = asyncio.get_running_loop()
+        self.limit = settings.concurrency
+        self.in_flight = 0
+        self.paused: Fault | None = None
+        self._background_in_flight = 0
+        self._live: deque[tuple[asyncio.Future[None], float]] = deque()
+        self._background: deque[tuple[asyncio.Future[None], float]] = deque()
+        self._room = asyncio.Event()
+        self._timer: asyncio.TimerHandle | None = None
+        self._not_before = self._next_request = self._next_token = 0.0
+        self._failures = self._rounds = self._answers = 0
+        self._failing_since = self._round_started = self._refused_at = -math.inf
+
+    async def acquire(self, tokens: float = 0, background: bool = False) -> None:
+        if self._gave_up() and self._loop.time() < self._not_before:
+            raise self._unavailable()
+        if not (self._live or background) and self._start(tokens, background):
+            return
+        waiter = self._loop.create_future()
+        (self._background if background else self._live).append((waiter, tokens))
+        self._dispatch()
+        try:
+            await waiter
+        except asyncio.CancelledError:
+            if not waiter.cancelled() and not waiter.exception():
+                self.release(background)
+            raise
+
+    def release(self, background: bool = False) -> None:
+        self.in_flight -= 1
+        self._background_in_flight -= background
+        if self._live or self._background:
+            self._dispatch()
+
+    async def room(self) -> None:
+        """Wait until few calls are queued, so that work is taken in no faster than the model does it."""
+        while len(self._live) > self._queue_allowed():
+            self._room.clear()
+            await self._room.wait()
+
+    def used(self, extra_tokens: float) -> None:
+        """Correct the estimate that a call was admitted on."""
+        if self._settings.tokens_per_minute:
+            self._next_token += 60 * extra_tokens / self._settings.tokens_per_minute
+
+    def answered(self) -> None:
+        """The server answered a call."""
+        if self.paused:
+            log.info("%s is answering again", self._settings.name)
+            if self.paused.retry_after is None:
+                self._not_before = 0
+            self.paused = None
+        self._failures = self._rounds = 0
+        if self.limit < self._settings.concurrency:
+            self._answers += 1
+            # One cautious step; if that is not refused, the limit has lifted, and the steps come ever faster.
+            steps = self._answers // _CALLS_PER_RAISE
+            if steps and self._answers % max(1, _CALLS_PER_RAISE >> (2 * steps - 2)) == 0:
+                self.limit += 1
+
+    def failed(self, fault: Fault, started: float) -> None:
+        """A call that began at `started`, and still holds its slot, failed for a reason that may hit others too."""
+        now = self._loop.time()
+        if not self._failures:
+            self._failing_since = started
+        self._failures += 1
+        if fault.retry_after is not None:
+            self._not_before = max(self._not_before, now + min(fault.retry_after, _LONGEST_RETRY_AFTER))
+        if fault.kind in (Kind.RATE_LIMIT, Kind.TIMEOUT) and not self.paused:
+            self._slow_down(fault, started, now)
+        # A burst of refusals while accepted calls still run is a full server, not an absent one.
+        busy = fault.kind is Kind.RATE_LIMIT and self.in_flight > 1
+        if (fault.kind in LASTING or self._failures >= _FAILURES_TO_PAUSE) and not busy:
+            self._pause(fault, started, now)
+
+    def _slow_down(self, fault: Fault, started: float, now: float) -> None:
+        if fault.kind is Kind.RATE_LIMIT:
+            # The calls still in flight are what the server accepted.
+            self.limit = max(1, min(self.limit, self.in_flight - 1))
+        elif self._failures > 1 and started > self._refused_at:
+            self.limit = max(1, self.limit // 2)
+        else:
+            return
+        self._refused_at, self._answers = now, 0
+
+    def _pause(self, fault: Fault, started: float, now: float) -> None:
+        if not self.paused or self.paused.kind is not fault.kind:
+            log.warning("%s is paused: %s", self._settings.name, fault)
+        if not self.paused and fault.kind is not Kind.TIMEOUT and self._refused_at >= self._failing_since:
+            # Refusing everything says nothing of how much the server takes once it is back.
+            self._answers = 3 * _CALLS_PER_RAISE
+        self.paused = fault
+        if started >= self._round_started:
+            self._round_started = now
+            self._rounds += 3 if fault.kind in LASTING else 1
+            self._not_before = max(self._not_before, now + backoff(self._rounds))
+        if self._gave_up():
+            for queue in (self._live, self._background):
+                while queue:
+                    if not (waiter := queue.popleft()[0]).done():
+                        waiter.set_exception(self._unavailable())
+            self._room.set()
+
+    def _gave_up(self) -> bool:
+        if self._patient or not self._failures:
+            return False
+        return self._rounds >= _ROUNDS_TO_GIVE_UP or self._not_before - self._failing_since > _SECONDS_TO_GIVE_UP
+
+    def _unavailable(self) -> ModelUnavailable:
+        return ModelUnavailable(f"{self._settings.name}: {self.paused or 'the server asked for a long wait'}")
+
+    def _queue_allowed(self) -> int:
+        return self.limit // 4
+
+    def _start(self, tokens: float, background: bool) -> bool:
+        """Take a slot if a call may start now; otherwise make sure that the queue is looked at again."""
+        if self.in_flight >= (1 if self.paused else self.limit):
+            return False
+        if background and self._background_in_flight >= max(1, self.limit // 2):
+            return False
+        now = self._loop.time()
+        wait = max(self._not_before, self._next_request, self._next_token) - now
+        if wait > 0:
+            self._look_again(wait)
+            return False
+        # Starts are spaced evenly. A late timer may be made up for, but idle time is not saved for a burst.
+        if per_minute := self._settings.requests_per_minute:
+            self._next_request = max(self._next_request, now - 0.05) + 60 / per_minute
+        if per_minute := self._settings.tokens_per_minute:
+            self._next_token = max(self._next_token, now - 0.05) + 60 * tokens / per_minute
+        self.in_flight += 1
+        self._background_in_flight += background
+        return True
+
+    def _look_again(self, delay: float) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = self._loop.call_later(max(delay, 0.001), self._dispatch)
+
+    def _dispatch(self) -> None:
+        while queue := self._live or self._background:
+            waiter, tokens = queue[0]
+            if not waiter.done():
+                if not self._start(tokens, queue is self._background):
+                    break
+                waiter.set_result(None)
+            queue.popleft()
+        if len(self._live) <= self._queue_allowed():
+            self._room.set()

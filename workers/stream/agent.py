@@ -1,0 +1,249 @@
+"""A Faust agent for roles that call models: many inputs at once, each acked only when Kafka has what came of it."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+import faust
+from aiokafka import TopicPartition
+from faust.types import TP, Message
+
+from schemas.errors import BadInput, Unavailable
+from schemas.topics import Entry, Topic
+from workers.model.client import Model
+from workers.model.faults import ModelError
+from workers.runtime import Runtime
+from workers.stream.batches import COMMIT_SECONDS, STUCK_SECONDS
+from workers.stream.ceiling import Ceiling
+from workers.stream.dead_letters import dead_letter
+from workers.stream.driver import Consumer, faust_app
+from workers.stream.kafka import Outgoing, close_quickly
+from workers.stream.lane import Lane
+
+log = logging.getLogger(__name__)
+
+_GRACE_SECONDS = 8
+"""How long calls in flight may take to finish when the process is told to stop."""
+_LOOK_BACK = 20_000
+"""The most outputs of a partition that are searched for work that its last owner finished."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """What an agent does. `source` must be written by Jurat alone, so that its offsets have no gaps."""
+
+    role: str
+    source: Topic
+    outputs: Sequence[Topic]
+    """Where `handle` publishes: topics keyed like `source`, or of one partition."""
+    models: Sequence[Model]
+    """The models that `handle` calls. Inputs are taken in as fast as these have room."""
+    handle: Callable[[bytes], Awaitable[Sequence[Outgoing]]]
+    """BadInput or ModelError makes the input a dead letter. Any other error stops the process."""
+    replay_to: Topic
+    original: Callable[[bytes], bytes] = lambda value: value
+    """The record to replay, given one from `source`."""
+
+
+class Agent:
+    def __init__(self, runtime: Runtime, job: Job) -> None:
+        self._runtime, self._kafka, self._job = runtime, runtime.kafka, job
+        self._topic = runtime.kafka.name(job.source)
+        self._app = faust_app(runtime, job.role)
+        self._vitals = runtime.vitals(job.role)
+        self._vitals.stuck_after, self._vitals.paused = STUCK_SECONDS, self._paused
+        self._ceiling = Ceiling()
+        self._throttles = list({id(model.endpoint): model.endpoint.throttle for model in job.models}.values())
+        self._admitted = asyncio.Semaphore(32 + 2 * sum(throttle.limit for throttle in self._throttles))
+        self._lanes: dict[int, Lane] = {}
+        self._done_before: dict[int, set[bytes]] = {}
+        self._committed: dict[int, int] = {}
+        self._running: dict[tuple[int, int], asyncio.Task[None]] = {}
+        self._failure: BaseException | None = None
+        self._stopping = False
+        self._waiting: dict[TopicPartition, int] = {}
+        self._last_busy = time.monotonic()
+
+    async def run(self) -> None:
+        """Run until cancelled."""
+        app = self._app
+        # Faust acks what it skips at a rebalance and commits past what is unfinished, so its acks are off.
+        topic = app.topic(self._topic, key_serializer="raw", value_serializer="raw", acks=False, allow_empty=True)
+        app.agent(topic, name=self._job.role)(self._read)
+        app.on_partitions_revoked.connect(self._revoked)
+        app.on_partitions_assigned.connect(self._assigned)
+        starting = asyncio.create_task(app.start())
+        try:
+            while True:
+                await asyncio.sleep(COMMIT_SECONDS)
+                if failure := self._failure or app.crash_reason or (starting.done() and starting.exception()):
+                    raise failure
+                if starting.done():
+                    await self._commit()
+                    await self._watch()
+        finally:
+            await self._stop(starting)
+
+    async def _read(self, stream: faust.StreamT[bytes]) -> None:
+        try:
+            async for event in stream.noack().events():
+                await self._take(event.message)
+        except Exception as error:
+            # Faust would restart the agent and go on past this input.
+            self._failure = error
+            await asyncio.Event().wait()
+
+    async def _take(self, message: Message) -> None:
+        partition, offset = message.partition, message.offset
+        self._last_busy = time.monotonic()
+        lanes = self._lanes
+        if partition not in lanes:
+            await self._open_lane(message, lanes)
+        lane = lanes[partition]
+        if offset > lane.expected:
+            return await self._fetch_again(message, lanes)
+        lane.expected = max(lane.expected, offset + 1)
+        if lane.is_finished(offset) or (partition, offset) in self._running:
+            return None
+        if self._mark(message) in self._done_before[partition]:
+            return lane.finish(offset)
+        for throttle in self._throttles:
+            await throttle.room()
+        await self._admitted.acquire()
+        if lanes is not self._lanes or self._stopping:
+            return self._admitted.release()
+        task = self._running[partition, offset] = asyncio.create_task(self._work(message))
+        task.add_done_callback(lambda _: self._ended(partition, offset, task))
+        return None
+
+    async def _work(self, message: Message) -> None:
+        *first, last = await self._outputs(message)
+        await self._kafka.deliver([*first, last._replace(headers=[*last.headers, ("source", self._mark(message))])])
+
+    def _ended(self, partition: int, offset: int, task: asyncio.Task[None]) -> None:
+        del self._running[partition, offset]
+        self._admitted.release()
+        if task.cancelled():
+            return
+        if task.exception():
+            self._failure = task.exception()
+            return
+        self._vitals.beat(1)
+        if lane := self._lanes.get(partition):
+            lane.finish(offset)
+
+    async def _outputs(self, message: Message) -> Sequence[Outgoing]:
+        job, value, entry = self._job, message.value or b"", cast(Entry, message)
+        tried_before = False
+        while True:
+            try:
+                outputs = await job.handle(value)
+            except BadInput as error:
+                return [dead_letter(job.role, entry, str(error), job.source)]
+            except ModelError as error:
+                if await self._ceiling.allows(error, tried_before):
+                    return [dead_letter(job.role, entry, str(error), job.replay_to, job.original(value))]
+                tried_before = True
+            else:
+                self._ceiling.succeeded()
+                return outputs
+
+    def _mark(self, message: Message) -> bytes:
+        """Names an input on its output. The time tells it from the same offset of a topic that was made anew."""
+        return f"{self._job.role}:{message.partition}:{message.offset}:{round(message.timestamp * 1000)}".encode()
+
+    async def _open_lane(self, message: Message, lanes: dict[int, Lane]) -> None:
+        """Start from the commit, and find the inputs after it whose output is already published."""
+        kafka, number = self._kafka, message.partition
+        source = TopicPartition(self._topic, number)
+        lanes[number] = Lane((await kafka.unfinished(self._job.role, [source]))[source][0])
+        ranges = {}
+        for topic in (*self._job.outputs, Topic.DEAD_LETTERS):
+            output = kafka.partitions[topic][number % len(kafka.partitions[topic])]
+            if (start := await kafka.offset_at(output, int(message.timestamp * 1000))) is not None:
+                end = (await kafka.ends([output]))[output]
+                ranges[output] = max(start, end - _LOOK_BACK), end
+        self._done_before[number] = {
+            value
+            async for entries in kafka.scan(ranges)
+            for entry in entries
+            for name, value in entry.headers
+            if name == "source"
+        }
+
+    async def _fetch_again(self, message: Message, lanes: dict[int, Lane]) -> None:
+        """An offset was passed over: Faust dropped it at a rebalance, or retention deleted it."""
+        source, lane = TopicPartition(self._topic, message.partition), lanes[message.partition]
+        first = (await self._kafka.bounds([source]))[source][0]
+        if first > lane.expected:
+            log.error(
+                "%d records of %s expired before %s read them", first - lane.expected, self._topic, self._job.role
+            )
+            for offset in range(lane.expected, first):
+                lane.finish(offset)
+            lane.expected = first
+        if lanes is self._lanes:
+            if message.offset > lane.expected:
+                raise Unavailable(f"{self._topic} has a gap before offset {message.offset}; only Jurat may write to it")
+            await self._take(message)
+
+    async def _revoked(self, sender: Any, partitions: set[TP], **_: Any) -> None:
+        """Calls in flight go on, since most partitions come back. What is queued is read again after the commit."""
+        await close_quickly(self._commit())
+        self._lanes, self._committed = {}, {}
+
+    async def _assigned(self, sender: Any, partitions: set[TP], **_: Any) -> None:
+        self._lanes, self._committed = {}, {}
+        mine = {tp.partition for tp in partitions}
+        for (partition, _offset), task in self._running.items():
+            if partition not in mine:
+                task.cancel()
+        log.debug("%s now reads partitions %s", self._job.role, sorted(mine))
+
+    async def _commit(self) -> None:
+        committed = self._committed
+        offsets = {
+            number: lane.commit_to for number, lane in self._lanes.items() if lane.commit_to != committed.get(number)
+        }
+        if await cast(Consumer, self._app.consumer).commit_offsets(offsets, self._topic):
+            committed |= offsets
+
+    async def _watch(self) -> None:
+        """Stop the process if work is waiting and none is being done."""
+        now = time.monotonic()
+        if not self._app.rebalancing:
+            self._vitals.beat()
+        if self._running:
+            self._last_busy = now
+        elif now - self._last_busy > STUCK_SECONDS / 3:
+            self._last_busy = now
+            mine = [TopicPartition(*tp) for tp in self._app.consumer.assignment()]
+            before = await self._kafka.unfinished(self._job.role, mine) if mine else {}
+            waiting = {each: start for each, (start, end) in before.items() if start < end}
+            if waiting and waiting.items() & self._waiting.items():
+                raise Unavailable(f"{self._job.role} is stuck: {self._topic} has records that it is not being given")
+            self._waiting = waiting
+
+    def _paused(self) -> str | None:
+        pauses = (
+            f"{model.name}: {model.endpoint.throttle.paused}"
+            for model in self._job.models
+            if model.endpoint.throttle.paused
+        )
+        return next(pauses, None) or self._ceiling.paused
+
+    async def _stop(self, starting: asyncio.Task[None]) -> None:
+        self._stopping = True
+        try:
+            if self._running and not (self._failure or self._paused()):
+                await asyncio.wait(self._running.values(), timeout=_GRACE_SECONDS)
+        finally:
+            for task in self._running.values():
+                task.cancel()
+            if self._lanes:
+                await close_quickly(self._commit())
+            starting.cancel()
+            await close_quickly(self._app.stop())

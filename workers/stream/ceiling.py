@@ -1,0 +1,52 @@
+"""A ceiling on dead letters: when nearly every input fails for the model's faults, the model is what is wrong."""
+
+import asyncio
+import time
+from collections import deque
+
+from workers.model.faults import ModelError
+
+_WINDOW = 50
+_SHARE = 0.9
+_LOOK_AGAIN_SECONDS = 5.0
+
+
+class Ceiling:
+    def __init__(self) -> None:
+        self._recent: deque[bool] = deque(maxlen=_WINDOW)
+        self._one_at_a_time = asyncio.Lock()
+        self._looked_at = 0.0
+        self._cause = ""
+        self._held = 0
+
+    @property
+    def paused(self) -> str | None:
+        return f"nearly every input is failing, so none is being set aside: {self._cause}" if self._held else None
+
+    def succeeded(self) -> None:
+        self._recent.append(False)
+
+    async def allows(self, error: ModelError, tried_before: bool) -> bool:
+        """True if the input may become a dead letter. Otherwise this waits until it is worth trying again.
+
+        At the ceiling, inputs are tried again one at a time. One that still fails is let go only if the model answers
+        a blank question, so a run of bad inputs drains slowly and a broken model costs none.
+        """
+        if not self._reached():
+            self._recent.append(True)
+            return True
+        self._cause = str(error)
+        self._held += 1
+        try:
+            if tried_before and error.model_is_well and await error.model_is_well():
+                return True
+            async with self._one_at_a_time:
+                while self._reached() and self._recent[-1] and time.monotonic() < self._looked_at + _LOOK_AGAIN_SECONDS:
+                    await asyncio.sleep(0.1)
+                self._looked_at = time.monotonic()
+            return False
+        finally:
+            self._held -= 1
+
+    def _reached(self) -> bool:
+        return sum(self._recent) >= _SHARE * _WINDOW

@@ -1,0 +1,92 @@
+"""A Faust app that reads one topic and leaves committing to its caller."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import faust
+from aiokafka import TopicPartition, errors
+from faust.app.base import BootStrategy
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP
+
+from workers.runtime import Runtime
+from workers.stream.batches import NEVER_MS, commit_can_wait
+from workers.stream.kafka import REQUEST_SECONDS
+
+
+class Consumer(driver.Consumer):
+    def on_buffer_full(self, tp: TP) -> None:
+        """A full queue already holds the fetcher back. Faust would also stop fetching, for a second at a time."""
+
+    def verify_event_path(self, now: float, tp: TP) -> None:
+        """Faust would report the commits that it does not make."""
+
+    async def commit_offsets(self, offsets: Mapping[int, int], topic: str) -> bool:
+        """Faust's own commit crashes the app on a passing error. This also raises a fatal error of the group."""
+        client = self._thread._ensure_consumer()
+
+        async def commit() -> Exception | None:
+            try:
+                client._coordinator.check_errors()
+                if offsets:
+                    await client.commit({TopicPartition(topic, number): offset for number, offset in offsets.items()})
+            except errors.KafkaError as error:
+                return error  # type: ignore[no-any-return]
+            return None
+
+        error = await self._thread.call_thread(commit)
+        if error and not commit_can_wait(error):
+            raise error
+        return error is None
+
+
+class _Transport(driver.Transport):
+    Consumer = Consumer
+
+
+class _ConsumerOnly(BootStrategy):
+    enable_kafka_producer = False
+    enable_web = False
+
+
+class _App(faust.App):
+    BootStrategy = _ConsumerOnly
+
+
+def faust_app(runtime: Runtime, role: str) -> faust.App:
+    kafka = runtime.kafka
+    settings = kafka.settings
+    app = _App(
+        kafka.group(role),
+        broker=[f"kafka://{server}" for server in kafka.options["bootstrap_servers"]],
+        broker_client_id="jurat",
+        broker_credentials=_credentials(kafka.options),
+        broker_session_timeout=settings.session_timeout_seconds,
+        broker_rebalance_timeout=settings.session_timeout_seconds,
+        broker_heartbeat_interval=min(1.0, settings.session_timeout_seconds / 3),
+        broker_request_timeout=REQUEST_SECONDS,
+        broker_max_poll_interval=NEVER_MS // 1000,
+        consumer_auto_offset_reset="earliest",
+        consumer_max_fetch_size=256 * 1024,
+        stream_buffer_maxsize=256,
+        stream_wait_empty=False,
+        stream_recovery_delay=0,
+        table_standby_replicas=0,
+        topic_allow_declare=False,
+        topic_disable_leader=True,
+        datadir=runtime.settings.views_dir / "faust",
+        monitor=faust.Monitor(),
+    )
+    app.transport = _Transport(app.conf.broker_consumer, app, loop=app.loop)
+    return app
+
+
+def _credentials(options: Mapping[str, Any]) -> Any:
+    if "sasl_mechanism" in options:
+        return faust.SASLCredentials(
+            username=options["sasl_plain_username"],
+            password=options["sasl_plain_password"],
+            mechanism=options["sasl_mechanism"],
+            ssl_context=options.get("ssl_context"),
+        )
+    return faust.SSLCredentials(options["ssl_context"]) if "ssl_context" in options else None
