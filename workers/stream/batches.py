@@ -4,12 +4,13 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
+from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition, errors
 
 from schemas.topics import Entry, Topic
 from workers.runtime import Runtime
-from workers.stream.kafka import Outgoing, close_quickly, passing
+from workers.stream.kafka import Kafka, Outgoing, close_quickly, passing
 
 log = logging.getLogger(__name__)
 
@@ -28,18 +29,22 @@ def commit_can_wait(error: BaseException) -> bool:
     return passing(error) or isinstance(error, (*moved, errors.IllegalGenerationError, errors.RebalanceInProgressError))
 
 
+def group_options(kafka: Kafka, role: str) -> dict[str, Any]:
+    session_ms = int(kafka.settings.session_timeout_seconds * 1000)
+    return {
+        "group_id": kafka.group(role),
+        "session_timeout_ms": session_ms,
+        "heartbeat_interval_ms": min(1000, session_ms // 3),
+        "rebalance_timeout_ms": session_ms,
+        "max_poll_interval_ms": NEVER_MS,
+    }
+
+
 async def consume(runtime: Runtime, role: str, topic: Topic, handle: Handler) -> None:
     """Run until cancelled. Every entry is handled at least once, in order within its partition."""
     kafka, vitals = runtime.kafka, runtime.vitals(role)
     vitals.stuck_after = STUCK_SECONDS
-    session_ms = int(kafka.settings.session_timeout_seconds * 1000)
-    async with kafka.consumer(
-        group_id=kafka.group(role),
-        session_timeout_ms=session_ms,
-        heartbeat_interval_ms=min(1000, session_ms // 3),
-        rebalance_timeout_ms=session_ms,
-        max_poll_interval_ms=NEVER_MS,
-    ) as consumer:
+    async with kafka.consumer(**group_options(kafka, role)) as consumer:
         commits = _Commits(consumer)
         consumer.subscribe([kafka.name(topic)], listener=commits)
         committing = runtime.spawn(commits.keep_committing())
