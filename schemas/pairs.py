@@ -1,0 +1,113 @@
+"""Two generators' texts for one input, and the votes on which is better."""
+
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import AfterValidator, Field
+
+from schemas import limits
+from schemas.gate import fingerprint
+from schemas.record import Name, Record
+
+Winner = Literal["a", "b", "tie"]
+Order = Literal["ab", "ba"]
+RaterKind = Literal["person", "judge"]
+
+RERUNS = 5
+
+
+def _check_answer(text: str) -> str:
+    if not limits.fits(text, limits.TEXT_BYTES):
+        raise ValueError(f"is too large: over the size limit of {limits.TEXT_BYTES:,} bytes")
+    return text
+
+
+Answer = Annotated[str, AfterValidator(_check_answer)]
+"""May be blank: a generator that wrote nothing should lose."""
+Length = Annotated[int, Field(ge=0, le=2**31)]
+
+
+class Vote(Record):
+    """One person's or one judge's preference."""
+
+    pair_id: Name | None = None
+    model_a: Name
+    model_b: Name
+    winner: Winner = Field(description="Names the pair's own side, whichever was shown first.")
+    rater: Name | None = None
+    order: Order | None = Field(None, description="`ba` if b was shown first.")
+    rater_kind: RaterKind | None = Field(None, description="If absent, a rater named like a model is a judge.")
+    reason: str | None = None
+    input_id: Name | None = Field(None, description="The same for all pairs that answer one input.")
+    length_a: Length | None = Field(None, description="In characters.")
+    length_b: Length | None = None
+    rerun: int = Field(0, ge=0, le=RERUNS, description="How often this judge had flipped on the pair before.")
+
+
+class Pair(Record):
+    """Two texts to compare."""
+
+    id: Name = Field(description="Names one pair. The same id with other texts is refused.")
+    prompt: str = Field("", description="The input that both texts answer.")
+    a: Answer
+    b: Answer
+    model_a: Name
+    model_b: Name
+    context: Any = Field(None, description="Any JSON: facts to judge both texts against.")
+
+    def input_id(self) -> str | None:
+        return fingerprint(self.prompt, self.context) if self.prompt or self.context is not None else None
+
+    def fingerprint(self) -> str:
+        return fingerprint(self.prompt, [self.a, self.b, self.model_a, self.model_b, self.context])
+
+    def shown(self, order: Order) -> tuple[str, str]:
+        return (self.a, self.b) if order == "ab" else (self.b, self.a)
+
+    def vote(
+        self,
+        order: Order,
+        choice: Literal["first", "second", "tie"],
+        *,
+        rater: str,
+        rater_kind: RaterKind,
+        reason: str | None = None,
+        rerun: int = 0,
+    ) -> Vote:
+        """The vote of somebody who was shown the texts in `order`."""
+        first_is_a = order == "ab"
+        return Vote(
+            pair_id=self.id,
+            model_a=self.model_a,
+            model_b=self.model_b,
+            winner="tie" if choice == "tie" else "a" if (choice == "first") == first_is_a else "b",
+            rater=rater,
+            order=order,
+            rater_kind=rater_kind,
+            reason=reason,
+            input_id=self.input_id(),
+            length_a=len(self.a),
+            length_b=len(self.b),
+            rerun=rerun,
+        )
+
+
+class Ballot(NamedTuple):
+    """What the statistics need of a vote, light enough to hold by the million."""
+
+    model_a: str
+    model_b: str
+    winner: Winner
+    rater: str | None = None
+    rater_kind: RaterKind | None = None
+    pair_id: str | None = None
+    order: Order | None = None
+    input_id: str | None = None
+    extra_length_a: int = 0
+    """How much longer a is than b; 0 if unknown."""
+    rerun: int = 0
+
+    @classmethod
+    def of(cls, vote: Vote) -> Self:
+        extra = 0 if vote.length_a is None or vote.length_b is None else vote.length_a - vote.length_b
+        who = (vote.rater, vote.rater_kind)
+        return cls(vote.model_a, vote.model_b, vote.winner, *who, vote.pair_id, vote.order, vote.input_id, extra, vote.rerun)
