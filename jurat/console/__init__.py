@@ -1,0 +1,1 @@
+"""The pages that raters and editors use, and the HTTP API."""
