@@ -1,5 +1,6 @@
 """Two generators' texts for one input, and the votes on which is better."""
 
+import re
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field
@@ -11,8 +12,21 @@ from schemas.record import Name, Record
 Winner = Literal["a", "b", "tie"]
 Order = Literal["ab", "ba"]
 RaterKind = Literal["person", "judge"]
+Choice = Literal["first", "second", "tie"]
 
 RERUNS = 5
+REUSED_PAIR_ID = "the id already names another pair; submit new texts under a new id"
+
+_MODEL_NAME = re.compile(
+    r"gpt|llama|qwen|deepseek|smollm|\bllm\b|^o\d-(mini|pro|preview)|mi[sx]tral[-_/]"
+    r"|\b(palm|phi|falcon|gemini|gemma|grok)[-_ ]?(\d|/|pro|flash)|claude[-_ ]?(v?\d|opus|sonnet|haiku|instant)",
+    re.IGNORECASE,
+)
+
+
+def named_like_a_model(rater: str) -> bool:
+    """Published votes seldom say which raters are judges, and pooling those with people would be wrong."""
+    return _MODEL_NAME.search(rater) is not None
 
 
 def _check_answer(text: str) -> str:
@@ -58,7 +72,7 @@ class Pair(Record):
         return fingerprint(self.prompt, self.context) if self.prompt or self.context is not None else None
 
     def fingerprint(self) -> str:
-        return fingerprint(self.prompt, [self.a, self.b, self.model_a, self.model_b, self.context])
+        return fingerprint(self.prompt, [self.id, self.a, self.b, self.model_a, self.model_b, self.context])
 
     def shown(self, order: Order) -> tuple[str, str]:
         return (self.a, self.b) if order == "ab" else (self.b, self.a)
@@ -66,7 +80,7 @@ class Pair(Record):
     def vote(
         self,
         order: Order,
-        choice: Literal["first", "second", "tie"],
+        choice: Choice,
         *,
         rater: str,
         rater_kind: RaterKind,
@@ -110,4 +124,6 @@ class Ballot(NamedTuple):
     def of(cls, vote: Vote) -> Self:
         extra = 0 if vote.length_a is None or vote.length_b is None else vote.length_a - vote.length_b
         who = (vote.rater, vote.rater_kind)
-        return cls(vote.model_a, vote.model_b, vote.winner, *who, vote.pair_id, vote.order, vote.input_id, extra, vote.rerun)
+        return cls(
+            vote.model_a, vote.model_b, vote.winner, *who, vote.pair_id, vote.order, vote.input_id, extra, vote.rerun
+        )

@@ -15,13 +15,14 @@ from schemas.pairs import RERUNS, Ballot, Order, Pair, RaterKind, Winner
 
 log = logging.getLogger(__name__)
 
-SIDES = {
-    "model_a": ("left", "a", "model_1", "generator_a", "system_a", "player_a", "team_a", "model_left", "left_model"),
-    "model_b": ("right", "b", "model_2", "generator_b", "system_b", "player_b", "team_b", "model_right", "right_model"),
+GENERATOR_ALIASES = {
+    "model_a": ("model_1", "generator_a", "generator_1", "system_a", "model_left", "left_model"),
+    "model_b": ("model_2", "generator_b", "generator_2", "system_b", "model_right", "right_model"),
 }
 _ONE_HOT: dict[str, Winner] = {"winner_model_a": "a", "winner_model_b": "b", "winner_tie": "tie"}
 _FIELDS = {
-    **SIDES,
+    "model_a": ("left", "a", *GENERATOR_ALIASES["model_a"]),
+    "model_b": ("right", "b", *GENERATOR_ALIASES["model_b"]),
     "winner": ("vote", "preference", "preferred", "choice", "result", "outcome"),
     "pair_id": ("id",),
     "rater": ("judge", "voter", "worker", "worker_id", "annotator", "user", "user_id", "rater_id"),
@@ -45,7 +46,7 @@ def read_ballots(
     path: str | Path, columns: Mapping[str, str] | None = None, pairs: Mapping[str, Pair] | None = None
 ) -> Iterator[Ballot]:
     """`pairs`, by id, supplies the inputs and lengths that the votes lack."""
-    layout = Layout(_FIELDS, list(SIDES), columns)
+    layout = Layout(_FIELDS, ("model_a", "model_b"), columns)
     about = {id: (pair.model_a, pair.input_id(), len(pair.a) - len(pair.b)) for id, pair in (pairs or {}).items()}
     unjudged = 0
     for row in read_rows(path, layout):
@@ -133,14 +134,18 @@ def _winner(row: Row, said: Any, a: str, b: str) -> Winner:
     """A side in other words, a generator's name, or a 1 in one of three columns."""
     text = _name("winner", said) if isinstance(said, str | None) else str(said)
     if text is None:
-        marked = [side for field, side in _ONE_HOT.items() if str(row.fields.get(field)).lower() in ("1", "1.0", "true")]
+        marked = [
+            side for field, side in _ONE_HOT.items() if str(row.fields.get(field)).lower() in ("1", "1.0", "true")
+        ]
         if len(marked) != 1:
             raise BadInput(_lacks(row, "winner"))
         return marked[0]
     side, name = _WINNER_WORDS.get(plain(text)), text.casefold()
     named: Winner | None = "a" if name == a.casefold() else "b" if name == b.casefold() else None
     if side and named and side != named and a != b:
-        raise BadInput(f"winner: {cells.shown(text)} is ambiguous: it names a side and a generator; write model_a or model_b")
+        raise BadInput(
+            f"winner: {cells.shown(text)} is ambiguous: it names a side and a generator; write model_a or model_b"
+        )
     if winner := side or named:
         return winner
     raise BadInput(f"winner: {cells.shown(said)} is not a, b, tie, or the name of one of the two generators")

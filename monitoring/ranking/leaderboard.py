@@ -1,7 +1,8 @@
 """The whole result of ranking, as plain JSON."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, Literal, get_args
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -11,13 +12,11 @@ from monitoring.ranking.bradley_terry import Ratings, bradley_terry
 from monitoring.ranking.counting import count
 from monitoring.ranking.limits import LISTED, limits
 from monitoring.ranking.meetings import Meetings
+from monitoring.ranking.methods import Method
 from monitoring.ranking.notes import notes
 from monitoring.ranking.online import elo, trueskill
 from monitoring.ranking.table import Rater, VoteTable, same_name
 from schemas.errors import BadInput
-
-Method = Literal["bradley-terry", "elo", "trueskill"]
-METHODS: tuple[Method, ...] = get_args(Method)
 
 JUDGES = 20
 """The most judges whose figures are worked out: the busiest, and the one that is ranked by."""
@@ -30,7 +29,11 @@ class _Electorate:
         self.cast = cast
         self.counted, flipped, repeated = count(cast)
         self.games = self.counted.take(self.counted.a != self.counted.b)
-        self.left_out = {"flipped": flipped, "repeated": repeated, "same_generator": len(self.counted) - len(self.games)}
+        self.left_out = {
+            "flipped": flipped,
+            "repeated": repeated,
+            "same_generator": len(self.counted) - len(self.games),
+        }
         self.meetings = Meetings.of(self.games)
         self._ratings: dict[Method, Ratings] = {}
 
@@ -43,22 +46,8 @@ class _Electorate:
         return self._ratings[method]
 
 
-def pass_rates(outcomes: Iterable[tuple[str | None, str, int]]) -> dict[str, Estimate]:
-    """The share of each generator's first drafts that passed the gate, from (generator, outcome, count)."""
-    counts: dict[str, list[int]] = {}
-    for generator, outcome, number in outcomes:
-        if generator:
-            counts.setdefault(same_name(generator), [0, 0])[outcome == "served"] += number
-    return {name: proportion(passed, failed + passed) for name, (failed, passed) in counts.items()}
-
-
-def leaderboard(
-    votes: VoteTable,
-    method: Method = "bradley-terry",
-    judge: str | None = None,
-    gate: Mapping[str, Estimate] | None = None,
-) -> dict[str, Any]:
-    """Ranks by `judge`, else by people, else by the judge with the most votes. `gate` is from `pass_rates`."""
+def leaderboard(votes: VoteTable, method: Method = "bradley-terry", judge: str | None = None) -> dict[str, Any]:
+    """Ranks by `judge`, else by people, else by the judge with the most votes."""
     people = _Electorate(votes.of_raters(lambda rater: not rater.is_judge))
     judges = _judges(votes, judge)
     chosen = next(iter(judges)) if judges and (judge is not None or not len(people.cast)) else None
@@ -69,7 +58,7 @@ def leaderboard(
         "method": method,
         "judge": chosen,
         "votes": len(ranked.games),
-        "models": _standings(ranked, method, gate or {}),
+        "models": _standings(ranked, method),
         "unranked": [votes.models[each] for each in np.flatnonzero(seen & ~ranked.meetings.games.any(1))],
         "left_out": ranked.left_out,
         "head_to_head": _head_to_head(ranked),
@@ -92,6 +81,20 @@ def leaderboard(
     return board | {"notes": notes(board, votes.guessed_judges)}
 
 
+def with_pass_rates(board: dict[str, Any], outcomes: Iterable[tuple[str | None, str, int]]) -> dict[str, Any]:
+    """The board with the share of each generator's first drafts that passed, from (generator, outcome, count)."""
+    decided: Counter[str] = Counter()
+    passed: Counter[str] = Counter()
+    for generator, outcome, number in outcomes:
+        decided[same_name(generator or "")] += number
+        passed[same_name(generator or "")] += number if outcome == "served" else 0
+
+    def rate(name: str) -> dict[str, Any]:
+        return proportion(passed[name], decided[name]).json()
+
+    return board | {"models": [row | {"gate_pass_rate": rate(same_name(row["model"]))} for row in board["models"]]}
+
+
 def _judges(votes: VoteTable, wanted: str | None) -> dict[str, _Electorate]:
     """The wanted one first, then by their number of votes."""
     counts = np.bincount(votes.rater, minlength=len(votes.raters))
@@ -104,7 +107,7 @@ def _judges(votes: VoteTable, wanted: str | None) -> dict[str, _Electorate]:
     return {rater.name: _Electorate(votes.of_raters(rater.__eq__)) for rater in busiest[:JUDGES]}
 
 
-def _standings(ranked: _Electorate, method: Method, gate: Mapping[str, Estimate]) -> list[dict[str, Any]]:
+def _standings(ranked: _Electorate, method: Method) -> list[dict[str, Any]]:
     """Ranks are within a group. A rank's range reaches as far as the intervals overlap."""
     names, meetings, rows = ranked.games.models, ranked.meetings, []
     rating, margin = ranked.ratings(method)
@@ -127,7 +130,7 @@ def _standings(ranked: _Electorate, method: Method, gate: Mapping[str, Estimate]
                     "wins": int(meetings.wins[each].sum()),
                     "ties": int(meetings.ties[each].sum()),
                     "losses": int(meetings.wins[:, each].sum()),
-                    "gate_pass_rate": gate.get(same_name(names[each]), Estimate()).json(),
+                    "gate_pass_rate": Estimate().json(),
                 }
             )
     return rows

@@ -1,6 +1,5 @@
 """Votes as columns of integers, and which of them count."""
 
-import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
@@ -12,7 +11,7 @@ import numpy as np
 
 from monitoring.estimate import Bools, Ints
 from schemas.errors import BadInput
-from schemas.pairs import Ballot
+from schemas.pairs import Ballot, named_like_a_model
 
 GENERATORS = 2000
 """The most that are ranked at once: the fit solves a dense system."""
@@ -22,11 +21,6 @@ _POINTS = {"b": LOSS, "tie": TIE, "a": WIN}
 _ORDERS = {None: 0, "ab": 1, "ba": -1}
 _CHUNK = 512
 """Ballots held at once. With more, they live long enough for the garbage collector to visit them again and again."""
-_MODEL_NAME = re.compile(
-    r"gpt|llama|qwen|deepseek|smollm|\bllm\b|^o\d-(mini|pro|preview)|\b(palm|phi|falcon|gemini|gemma|grok)[-_ ]?(\d|/|pro|flash)"
-    r"|claude[-_ ]?(v?\d|opus|sonnet|haiku|instant)|mi[sx]tral[-_ /]",
-    re.IGNORECASE,
-)
 
 
 class Rater(NamedTuple):
@@ -144,7 +138,7 @@ def _codes() -> defaultdict[Any, int]:
 def _kind(name: str, kind: str | None, known: dict[str, bool]) -> tuple[Rater, bool]:
     """The rater, and whether only the name says that it is a judge."""
     stated = known.get(same_name(name)) if kind is None else kind == "judge"
-    guessed = stated is None and _MODEL_NAME.search(name) is not None
+    guessed = stated is None and named_like_a_model(name)
     return Rater(name, bool(stated) or guessed), guessed
 
 

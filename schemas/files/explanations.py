@@ -9,7 +9,7 @@ from typing import Any
 from schemas import limits
 from schemas.errors import BadInput
 from schemas.files import cells
-from schemas.files.layout import plain, quoted
+from schemas.files.layout import Layout, plain, quoted
 from schemas.files.records import layout_of, record_reader
 from schemas.files.row import Row
 from schemas.files.rows import try_rows
@@ -34,16 +34,24 @@ _PART_OF = re.compile(r"(context|metadata)\s*[.:]\s*(.+)", re.IGNORECASE)
 
 
 def read_explanations(
-    path: str | Path, columns: Mapping[str, str] | None = None, *, withhold: Collection[str] = ()
+    path: str | Path,
+    columns: Mapping[str, str] | None = None,
+    *,
+    withhold: Collection[str] = (),
+    numbered: bool = False,
 ) -> Iterator[tuple[str, str | None, Explanation | BadInput]]:
     """For each row: where it is, its id if it has one, and its explanation or its error.
 
-    The columns in `withhold`, such as raters', never join the context.
+    The columns in `withhold`, such as raters', never join the context. With `numbered`, a table needs no id column,
+    and its rows are then named `line-N`.
     """
-    read, gather = record_reader(Explanation), _Context(withhold)
-    for row in try_rows(path, layout_of(Explanation, columns, ALIASES)):
+    layout = Layout(layout_of(Explanation, aliases=ALIASES).fields, ["text"] if numbered else ["id", "text"], columns)
+    read = ExplanationReader(withhold)
+    for row in try_rows(path, layout):
+        if row.separator and not row.fault and "id" not in row.columns:
+            row.fields["id"] = f"line-{row.line}"
         try:
-            explanation = gather.fill(row, read(row))
+            explanation = read(row)
         except BadInput as error:
             named = row.fields.get("id")
             yield row.where, (str(named)[: limits.NAME_CHARS] if type(named) in (str, int) else None), error
@@ -51,14 +59,16 @@ def read_explanations(
             yield row.where, explanation.id, explanation
 
 
-class _Context:
-    """Moves a table's other columns to where they were meant, and says once what became of each."""
+class ExplanationReader:
+    """Makes a row's explanation. Moves a table's other columns to where they were meant, and says once what became of each."""
 
-    def __init__(self, withhold: Collection[str]) -> None:
+    def __init__(self, withhold: Collection[str] = ()) -> None:
+        self._read = record_reader(Explanation)
         self._withheld = {plain(header) for header in withhold}
         self._told: set[str] = set()
 
-    def fill(self, row: Row, explanation: Explanation) -> Explanation:
+    def __call__(self, row: Row) -> Explanation:
+        explanation = self._read(row)
         others = explanation.model_extra
         if not others:
             return explanation

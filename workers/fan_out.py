@@ -1,0 +1,36 @@
+"""Working through a file with a model: many inputs at once, and the results in the file's order."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Sequence
+from typing import Any, TypeVar
+
+from workers.model.client import Model
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+async def in_order(
+    inputs: Sequence[T], work: Callable[[T], Coroutine[Any, Any, R]], report: Callable[[R], None], model: Model
+) -> None:
+    """Inputs start as fast as the model has room, so one slow call holds back reports and no other call."""
+    throttle = model.endpoint.throttle
+    admitted = asyncio.Semaphore(32 + 2 * throttle.limit)
+    started: asyncio.Queue[asyncio.Task[R]] = asyncio.Queue()
+
+    async def report_all() -> None:
+        for _ in inputs:
+            report(await (await started.get()))
+
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(report_all())
+            for each in inputs:
+                await admitted.acquire()
+                await throttle.room()
+                task = tasks.create_task(work(each))
+                task.add_done_callback(lambda _: admitted.release())
+                started.put_nowait(task)
+                await asyncio.sleep(0)
+    except BaseExceptionGroup as failures:
+        raise failures.exceptions[0] from None

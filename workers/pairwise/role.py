@@ -1,0 +1,60 @@
+"""The pairwise role: each pair becomes a judge's votes or a dead letter."""
+
+import asyncio
+from collections.abc import Sequence
+
+from schemas.errors import BadInput
+from schemas.pairs import REUSED_PAIR_ID, Pair, Vote
+from schemas.topics import Entry, Topic
+from workers.pairwise.judging import PairJudge
+from workers.pairwise.live import follow_votes
+from workers.runtime import Runtime
+from workers.stream.agent import Agent, Job
+from workers.stream.batches import consume
+from workers.stream.dead_letters import dead_letter
+from workers.stream.kafka import Outgoing
+
+ROLE = "pairwise"
+
+
+async def serve(runtime: Runtime) -> None:
+    judge = PairJudge(runtime.models.role("judge"), runtime.settings.pairwise)
+    live = await runtime.shared(follow_votes)
+
+    async def admit(batches: Sequence[Sequence[Entry]]) -> list[Outgoing]:
+        """Faust cannot read past aborted transactions, so it is given a topic that only this writes."""
+        outputs = []
+        await live.catch_up()
+        for entry in (entry for entries in batches for entry in entries):
+            try:
+                pair = Pair.admit(entry.value)
+                if not live.view.is_judged(pair, judge.model.name):
+                    outputs.append(Outgoing(Topic.MATCHES, pair.encode(), pair.id.encode()))
+            except BadInput as error:
+                outputs.append(dead_letter(ROLE, entry, str(error), Topic.PAIRS))
+        return outputs
+
+    async def handle(value: bytes) -> list[Outgoing]:
+        pair = Pair.decode(value)
+        if live.view.key_of(pair.id) is None:
+            await live.catch_up()
+        if live.view.key_of(pair.id) not in (None, pair.fingerprint()):
+            raise BadInput(REUSED_PAIR_ID)
+        return [Outgoing(Topic.VOTES, vote.encode(), pair.id.encode()) for vote in await judge(pair)]
+
+    job = Job(ROLE, Topic.MATCHES, outputs=(Topic.VOTES,), models=[judge.model], handle=handle, replay_to=Topic.PAIRS)
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(consume(runtime, f"{ROLE}-intake", Topic.PAIRS, admit))
+        tasks.create_task(consume(runtime, f"{ROLE}-votes", Topic.VOTES, _set_aside_bad_votes))
+        await Agent(runtime, job).run()
+
+
+async def _set_aside_bad_votes(batches: Sequence[Sequence[Entry]]) -> list[Outgoing]:
+    """Every reader skips a bad vote. This says so, once."""
+    letters = []
+    for entry in (entry for entries in batches for entry in entries):
+        try:
+            Vote.admit(entry.value)
+        except BadInput as error:
+            letters.append(dead_letter(ROLE, entry, str(error), Topic.VOTES))
+    return letters
