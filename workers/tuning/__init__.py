@@ -1,0 +1,1 @@
+"""Closing the loop: rubric versions, the benchmark, tuning, retuning and shadow judging."""
