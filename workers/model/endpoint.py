@@ -40,7 +40,7 @@ class Endpoint:
         self.answers = 0
         """Calls about real input that the server has answered."""
         self.failure_share = 0.0
-        """A moving average over first tries."""
+        """How often a try fails though its input is sound: a moving average over the inputs that were answered."""
         self.token_caps: dict[int, int] = {}
         """A format's usual cap on tokens, and the higher one that this model needed for its thinking."""
         self._settings, self._key = settings, settings.key()
@@ -53,6 +53,10 @@ class Endpoint:
 
     async def close(self) -> None:
         await self._transport.close()
+
+    def note_recovery(self, failures: int) -> None:
+        """An input was answered after this many failed tries."""
+        self.failure_share = 0.97 * (1 - (1 - self.failure_share) * 0.97 ** min(failures, 8))
 
     async def call(
         self, prompt: Prompt, reply: ReplyFormat[Any], settings: ModelSettings, cap: int, meter: Usage, background: bool

@@ -124,13 +124,15 @@ def _kind(status: int, said: str) -> Kind:
 
 def _error_in(body: bytes) -> dict[str, Any]:
     try:
-        found = orjson.loads(body)
+        found: Any = orjson.loads(body)
     except orjson.JSONDecodeError:
         return {"message": "" if b"<" in body[:200] else body[:400].decode(errors="replace")}
     # Gemini wraps its error in an array, and OpenRouter may put it on the choice.
-    for step in (0, "choices", 0, "error", "detail"):
-        if (step == 0 and isinstance(found, list) and found) or (isinstance(found, dict) and found.get(step)):
-            found = found[step]
+    for wrapper in ("choices", "error", "detail"):
+        if isinstance(found, list) and found:
+            found = found[0]
+        if isinstance(found, dict) and found.get(wrapper):
+            found = found[wrapper]
     return found if isinstance(found, dict) else {"message": found}
 
 

@@ -44,7 +44,7 @@ class Question(Generic[T]):
                 fault = error
             else:
                 endpoint.answers += 1
-                endpoint.failure_share *= 0.98
+                endpoint.note_recovery(failures)
                 if unusable:
                     endpoint.token_caps[usual_cap] = max(cap, endpoint.token_caps.get(usual_cap, 0))
                 return answer
@@ -64,8 +64,6 @@ class Question(Generic[T]):
                 await asyncio.sleep(backoff(1) * random.random() if fault.retry_after is None else 0)
                 continue
 
-            if not failures and not endpoint.throttle.paused:
-                endpoint.failure_share += 0.02 * (1 - endpoint.failure_share)
             failures += 1
             others_succeed = endpoint.answers > answers_before and not endpoint.throttle.paused
             answers_before = endpoint.answers
@@ -94,7 +92,7 @@ class Question(Generic[T]):
         """Enough failures that a server failing at random gives as many to one input in ten million."""
         if fault.kind is Kind.BAD_REQUEST:
             return 2
-        return max(4.0, math.log(1e-7) / math.log(min(max(self.endpoint.failure_share, 0.01), 0.9)))
+        return max(6.0, math.log(1e-7) / math.log(min(max(self.endpoint.failure_share, 0.01), 0.9)))
 
     async def _blank_is_answered(self, readable: bool = True) -> bool:
         """Ask the same kind of question with nothing of this input in it."""
@@ -104,6 +102,7 @@ class Question(Generic[T]):
             await self._try(Prompt(self.prompt.system, render("blank")), cap)
         except Fault as fault:
             return not readable and fault.kind in (Kind.UNREADABLE, Kind.CUT_OFF)
+        self.endpoint.note_recovery(0)
         return True
 
     def _error(self, fault: Fault, detail: str = "") -> ModelError:

@@ -69,7 +69,7 @@ class Agent:
 
     async def run(self) -> None:
         """Run until cancelled."""
-        app = self._app
+        app: Any = self._app
         # Faust acks what it skips at a rebalance and commits past what is unfinished, so its acks are off.
         topic = app.topic(self._topic, key_serializer="raw", value_serializer="raw", acks=False, allow_empty=True)
         app.agent(topic, name=self._job.role)(self._read)
@@ -87,7 +87,7 @@ class Agent:
         finally:
             await self._stop(starting)
 
-    async def _read(self, stream: faust.StreamT[bytes]) -> None:
+    async def _read(self, stream: faust.Stream[bytes]) -> None:
         try:
             async for event in stream.noack().events():
                 await self._take(event.message)

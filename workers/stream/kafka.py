@@ -44,7 +44,7 @@ class Kafka:
 
     def __init__(self, settings: KafkaSettings, patient: bool) -> None:
         self.settings, self.patient = settings, patient
-        self.options = connection_options(settings) | {"request_timeout_ms": REQUEST_SECONDS * 1000}
+        self.options: dict[str, Any] = connection_options(settings) | {"request_timeout_ms": REQUEST_SECONDS * 1000}
         self.admin = AIOKafkaAdminClient(**self.options)
         # Kafka answers a connection's requests in order, so questions never share one with a waiting fetch.
         self.offsets = AIOKafkaConsumer(**self.options, isolation_level="read_committed")
