@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from schemas.record import Moment, Name, Record, now
+from schemas.record import Mark, Moment, Name, Record, now
 
 Rule = Literal["fair", "band", "level", "frozen_set", "traffic"]
 
@@ -35,5 +35,5 @@ class FrozenSetRun(Record):
     criterion: Name
     judge: str
     rubric_version: int
-    agreed: dict[str, bool] = Field(description="Whether the judge agreed with the panel, by the draft's fingerprint.")
+    said: dict[str, Mark] = Field(description="By draft: the hash of its id, a colon, and the attempt.")
     at: Moment = Field(default_factory=now)

@@ -25,6 +25,7 @@ class Label(Record):
     attempt: int | None = Field(None, ge=0, le=1_000_000, description="The draft that was labelled; else the last.")
     round: Name | None = None
     weight: float | None = Field(None, gt=0, le=1e12, description="1 ÷ the draft's inclusion probability.")
+    queue: Queue | None = Field(None, description="That of the round, where the round is not on record.")
     guideline_version: int | None = Field(None, description="The version of the guideline that the rater saw.")
     generator: Name | None = Field(None, description="Who wrote the draft, where no decision says so.")
     new: bool | None = Field(None, description="Whether the item is new to the catalogue, where no decision says so.")

@@ -13,9 +13,9 @@ MOST_ITEMS = 5000
 class Shares(Section):
     """Each outcome's part of a round. A stratum that is too small passes its part on."""
 
-    served: float = Field(0.55, gt=0)
+    served: float = Field(0.4, gt=0)
     revised: float = Field(0.2, gt=0)
-    dropped: float = Field(0.25, gt=0)
+    dropped: float = Field(0.4, gt=0)
 
 
 class ReviewSettings(Section):

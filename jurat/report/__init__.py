@@ -1,0 +1,1 @@
+"""The scorecard for people: a table, charts and a page."""

@@ -1,0 +1,92 @@
+"""A scorecard from files."""
+
+import argparse
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from jurat.label_options import label_file
+from monitoring.outcomes import Tally
+from monitoring.scorecard import Scorecard
+from schemas.errors import BadInput
+from schemas.files import layout_of, read_rows, record_reader
+from schemas.files.layout import quoted
+from schemas.gate import Decision, Verdict
+from schemas.label_files import MarkFile, read_items
+from schemas.labels import Item
+from schemas.marks import Vocabulary
+from schemas.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+class Files:
+    """Everything that the command's files hold, read before any model is paid."""
+
+    def __init__(self, args: argparse.Namespace, settings: Settings) -> None:
+        self.scorecard = Scorecard(settings.criteria, settings.monitor)
+        self.items: dict[str, Item] = {}
+        self.tallies: list[Tally] = []
+        scales = [criterion.pass_mark for criterion in settings.criteria.values() if criterion.pass_mark is not None]
+        vocabulary = Vocabulary(
+            settings.criteria, next(iter(scales), None) if args.pass_mark is None else args.pass_mark
+        )
+        path = args.labels or args.items
+        labels = label_file(path, args, list(settings.criteria), vocabulary)
+        for label in labels:
+            self.scorecard.add_label(label)
+        criteria = list(vocabulary.marks)
+        if not criteria:
+            raise BadInput(f"{path} holds no labels")
+        if args.items:
+            same_sheet = {
+                _ITEM_FIELDS[field]: header for field, header in args.columns.items() if field in _ITEM_FIELDS
+            }
+            columns = (same_sheet if path == args.items else {}) | args.item_columns
+            withheld = [*labels.mark_columns, *args.columns.values()]
+            self.items = {item.item_id: item for item in read_items(args.items, columns, withhold=withheld)}
+            for item in self.items.values():
+                self.scorecard.add_item(item)
+        if args.decisions:
+            self.tallies = self._add_decisions(_read_decisions(args.decisions))
+        for judgments in args.judgments:
+            options = {"criterion": args.criterion, "otherwise": criteria[0] if len(criteria) == 1 else None}
+            verdicts = MarkFile(
+                Verdict, judgments, args.judgment_columns, also=args.columns, vocabulary=vocabulary, **options
+            )
+            self._add_verdicts(verdicts, judgments)
+        if args.pass_mark is None and not scales and any(marks == {0, 1} for marks in vocabulary.marks.values()):
+            log.warning("0 and 1 are read as points on a scale; if 1 is a pass, add --pass-mark 1")
+
+    def _add_verdicts(self, verdicts: Iterable[Verdict], path: str) -> None:
+        count, examples = 0, []
+        for count, verdict in enumerate(verdicts, 1):
+            self.scorecard.add_verdict(verdict)
+            if count <= 3:
+                examples.append(f"{verdict.item_id} on {verdict.criterion}")
+        if not count:
+            raise BadInput(f"{path} holds no verdicts")
+        cases = [(name, case) for name in self.scorecard.labelled_criteria() for case in self.scorecard.cases(name)]
+        if cases and not any(case.verdicts for _, case in cases):
+            labelled = quoted([f"{case.item_id} on {name}" for name, case in cases[:3]])
+            raise BadInput(
+                f"{path}: no verdict is on a labelled draft, so the ids, criteria or attempts must differ; "
+                f"it begins {quoted(examples)}, and the labels {labelled}"
+            )
+
+    def _add_decisions(self, decisions: Iterable[Decision]) -> list[Tally]:
+        ends = {}
+        for decision in decisions:
+            ends[decision.id] = (decision.generator, decision.outcome, len(decision.attempts))
+            for item in filter(None, (Item.of(decision, draft.attempt) for draft in decision.attempts)):
+                self.scorecard.add_item(item)
+        return [Tally(*end, count) for end, count in Counter(ends.values()).items()]
+
+
+_ITEM_FIELDS = {"item_id": "id", "text": "text", "generator": "generator"}
+
+
+def _read_decisions(path: str) -> Iterator[Decision]:
+    """As `jurat judge` prints them. Its errors count in no figure."""
+    read = record_reader(Decision)
+    return (read(row) for row in read_rows(path, layout_of(Decision)) if "error" not in row.fields)

@@ -1,0 +1,132 @@
+"""Drift events and metrics from people's labels."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from monitoring.band import bands
+from monitoring.drift import Drift, find_drift
+from monitoring.judges import figures, shortfalls
+from monitoring.outcomes import bad_served
+from monitoring.panel import Answers, Panel
+from monitoring.report import Options, gating, headline_judges, panel_of
+from monitoring.scorecard import Judge
+from monitoring.views.joined import Joined
+from schemas.drift import DriftEvent
+from workers.monitor import metrics
+from workers.monitor.episodes import episode_id, ongoing, recovery
+
+_STANDARDS = {
+    "fair": "a rater's",
+    "band": "the raters' band",
+    "level": "its level at approval or on its first labels, there being one rater",
+}
+
+
+def label_events(joined: Joined, options: Options) -> list[DriftEvent]:
+    """What the drift topic lacks: one episode for a criterion, judge and version, whichever tests fire in it."""
+    history: defaultdict[tuple[object, ...], list[DriftEvent]] = defaultdict(list)
+    for past in joined.reviews.events():
+        if past.rule in _STANDARDS:
+            history[past.criterion, past.judge, past.rubric_version].append(past)
+    events: list[DriftEvent] = []
+    for criterion in joined.scorecard.labelled_criteria():
+        panel = panel_of(joined.scorecard, criterion, options)
+        for judge in headline_judges(panel, criterion, options):
+            if (criterion, judge) not in options.retired:
+                answers = panel.answers(judge)
+                drift = find_drift(joined.scorecard, panel, answers, options.approved.get((criterion, judge)))
+                earlier = history.pop((criterion, *judge), [])
+                events += _changes(criterion, judge, drift, earlier, _evidence(joined, panel, answers, drift))
+    for earlier in history.values():
+        if event := ongoing(earlier):
+            events.append(
+                recovery(
+                    event,
+                    f"{_subject(event.criterion, (str(event.judge), event.rubric_version))} has been replaced.",
+                    {},
+                )
+            )
+    return events
+
+
+def _changes(
+    criterion: str, judge: Judge, drift: Drift, earlier: list[DriftEvent], evidence: dict[str, Any]
+) -> Iterator[DriftEvent]:
+    subject = _subject(criterion, judge)
+    if event := ongoing(earlier):
+        if drift.calm:
+            yield recovery(event, f"{subject} has recovered its {event.metric.replace('_', ' ')}.", evidence)
+        return
+    # An episode may have come and gone since the last look, as when many labels are imported at once.
+    told = earlier[-1].evidence.get("items", 0) if earlier else 0
+    if not (drift.active or (drift.episodes and drift.episodes[-1].began >= told)):
+        return
+    episode, test = drift.episodes[-1], drift.episodes[-1].test
+    yield DriftEvent(
+        episode=episode_id((criterion, *judge), earlier),
+        action="retune" if drift.active else "none",
+        criterion=criterion,
+        metric=test.metric,
+        slice=test.slice,
+        rule=test.rule,
+        judge=judge[0],
+        rubric_version=judge[1],
+        summary=f"{subject}: {test.metric.replace('_', ' ')} on {test.slice} items fell below {_STANDARDS[test.rule]}.",
+        evidence=evidence | {"began_at_item": episode.began + 1},
+    )
+
+
+def _subject(criterion: str | None, judge: Judge) -> str:
+    return f"The judge {judge[0]} on {criterion}" + ("" if judge[1] is None else f" (rubric {judge[1]})")
+
+
+def _evidence(joined: Joined, panel: Panel, answers: Answers, drift: Drift) -> dict[str, Any]:
+    """The tests' state, and the figures of the judge's latest window. It names no item."""
+    recent = np.zeros(len(panel.cases), dtype=bool)
+    recent[np.flatnonzero(answers.marks >= 0)[-joined.settings.monitor.window :]] = True
+    found = figures(panel, answers, recent)
+    return {
+        "items": drift.items,
+        "tests": [
+            {
+                "rule": rule,
+                "metric": metric,
+                "slice": part,
+                "statistic": course.statistic,
+                "threshold": course.threshold,
+            }
+            for rule, metric, part, course in drift.tests
+        ],
+        "recent": {metric: found[metric].json() for metric in ("specificity", "recall", "reasoning_agreement")},
+        "shortfall": {metric: gap.json() for metric, gap in shortfalls(panel, answers, recent).items()},
+        "band": {metric: band._asdict() for metric, band in bands(panel, answers, recent).items()},
+    }
+
+
+def set_gauges(joined: Joined, options: Options) -> None:
+    scorecard, recent = joined.scorecard, replace(options, last=joined.settings.monitor.window)
+    panels = {criterion: panel_of(scorecard, criterion, recent) for criterion in scorecard.labelled_criteria()}
+    scores = {
+        (criterion, judge[0], metric): estimate.value
+        for criterion, panel in panels.items()
+        for judge in headline_judges(panel, criterion, options)
+        for metric, estimate in figures(panel, panel.answers(judge), panel.size > 0).items()
+        if estimate.value is not None
+    }
+    metrics.JUDGE_SCORE.clear()
+    for names, value in scores.items():
+        metrics.JUDGE_SCORE.labels(*names).set(value)
+    for criterion in panels:
+        metrics.LABELLED.labels(criterion).set(len(scorecard.cases(criterion)))
+    served = bad_served(gating(scorecard, panels), {})["overall"].value
+    metrics.BAD_SERVED.set(math.nan if served is None else served)
+    metrics.DRIFT_ACTIVE.clear()
+    for criterion in scorecard.criteria:
+        metrics.DRIFT_ACTIVE.labels(criterion, joined.settings.monitor.rule).set(0)
+    for event in joined.reviews.open_episodes():
+        metrics.DRIFT_ACTIVE.labels(event.criterion or "", event.rule).inc()

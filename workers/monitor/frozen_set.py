@@ -1,0 +1,138 @@
+"""Judging the same labelled drafts again and again. If the answers get worse, the model changed, not the texts."""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+from itertools import chain, zip_longest
+from typing import NamedTuple
+
+from monitoring.estimate import sign_test
+from monitoring.panel import is_fail, majority
+from monitoring.views.guarded import id_key
+from monitoring.views.joined import Joined
+from schemas.drift import DriftEvent, FrozenSetRun
+from schemas.labels import Item
+from schemas.record import Mark, now
+from schemas.rubrics import Rubric
+from schemas.topics import Topic
+from workers.judging import Judge, present
+from workers.model.faults import ModelError
+from workers.monitor.episodes import announce, episode_id, ongoing, recovery
+from workers.monitor.following import LiveScorecard
+
+log = logging.getLogger(__name__)
+
+_ALARM, _ALL_CLEAR = 0.0002, 0.1
+"""Of the sign test. Daily on three criteria, the first comes by chance in under 0.5% of weeks."""
+_AT_ONCE = 16
+
+
+class _Member(NamedTuple):
+    item: Item
+    panel: Mark
+
+
+class FrozenSets:
+    def __init__(self, live: LiveScorecard, rubrics: Mapping[str, Rubric]) -> None:
+        self._live, self._rubrics, self._settings = live, rubrics, live.runtime.settings
+        self._model = replace(live.runtime.models.role("judge"), cache=None, background=True)
+        self._too_few: dict[str, int] = {}
+        """The scorecard's version when a criterion last had too few labelled drafts for a set."""
+
+    async def work(self) -> None:
+        view, hours = self._live.reviews.view, self._settings.monitor.rejudge_hours
+        current = {(name, self._model.name, rubric.version) for name, rubric in self._rubrics.items()}
+        episodes = view.open_episodes()
+        replaced = [
+            e for e in episodes if e.rule == "frozen_set" and (e.criterion, e.judge, e.rubric_version) not in current
+        ]
+        await announce(
+            self._live, [recovery(e, f"The judge on {e.criterion} has been replaced.", {}) for e in replaced]
+        )
+        shifts = [event.at for event in episodes if event.rule == "traffic"]
+        for name, rubric in list(self._rubrics.items()) if hours else ():
+            runs = view.frozen_runs(name, self._model.name, rubric.version)
+            due = not runs or runs[-1].at < max([now() - timedelta(hours=hours), *shifts])
+            if due and name in self._settings.criteria:
+                await self._rejudge(rubric, runs[0] if runs else None)
+
+    async def _rejudge(self, rubric: Rubric, baseline: FrozenSetRun | None) -> None:
+        members = await self._live.use(partial(self._members, rubric.criterion, baseline))
+        if not members and not baseline:
+            return
+        judge, slots = (
+            Judge(self._model, rubric, self._settings.criteria[rubric.criterion]),
+            asyncio.Semaphore(_AT_ONCE),
+        )
+        said: dict[str, Mark] = {}
+
+        async def ask(key: str, item: Item) -> None:
+            async with slots:
+                try:
+                    said[key] = (await judge(present(item.text, item.context))).label
+                except ModelError as error:
+                    log.warning("%r was left out of the frozen set's run: %s", item.item_id, error)
+
+        await asyncio.gather(*(ask(key, member.item) for key, member in members.items()))
+        run = FrozenSetRun(criterion=rubric.criterion, judge=self._model.name, rubric_version=rubric.version, said=said)
+        if baseline:
+            await announce(self._live, self._events(baseline, run, members))
+        await self._live.runtime.kafka.publish(Topic.ITEMS, run)
+        await self._live.reviews.catch_up()
+
+    def _members(self, criterion: str, baseline: FrozenSetRun | None, joined: Joined) -> dict[str, _Member]:
+        """The baseline's drafts, or else a new set with as many fails as passes, as far as there are fails."""
+        if not baseline and self._too_few.get(criterion) == joined.version:
+            return {}
+        size, pass_mark = self._settings.monitor.frozen_set_size, self._settings.criteria[criterion].pass_mark
+        decided = [
+            (case, panel)
+            for case in joined.scorecard.cases(criterion)
+            if (panel := majority(label.label for label in case.labels.values())) is not None
+        ]
+        sides = ([one for one in reversed(decided) if is_fail(one[1], pass_mark) is fail] for fail in (True, False))
+        members: dict[str, _Member] = {}
+        for case, panel in filter(None, chain.from_iterable(zip_longest(*sides))):
+            key = f"{id_key(case.item_id).hex()}:{case.attempt}"
+            wanted = key in baseline.said if baseline else len(members) < size
+            if wanted and (item := joined.reviews.item(case.item_id, case.attempt)):
+                members[key] = _Member(item, panel)
+        if not baseline and len(members) < size:
+            self._too_few[criterion] = joined.version
+            return {}
+        return members
+
+    def _events(self, baseline: FrozenSetRun, run: FrozenSetRun, members: dict[str, _Member]) -> list[DriftEvent]:
+        right = [
+            (baseline.said[key] == members[key].panel, mark == members[key].panel) for key, mark in run.said.items()
+        ]
+        lost, gained = right.count((True, False)), right.count((False, True))
+        chance, subject = sign_test(lost, gained), (run.criterion, run.judge, run.rubric_version)
+        evidence = {
+            "items": len(right),
+            "lost": lost,
+            "gained": gained,
+            "p": chance,
+            "baseline_at": baseline.at.isoformat(),
+        }
+        events = self._live.reviews.view.events()
+        earlier = [e for e in events if e.rule == "frozen_set" and (e.criterion, e.judge, e.rubric_version) == subject]
+        if event := ongoing(earlier):
+            well = chance > _ALL_CLEAR and 2 * len(right) > len(baseline.said)
+            return [recovery(event, f"The judge on {run.criterion} answers its frozen set as before.", evidence)] * well
+        drifted = DriftEvent(
+            episode=episode_id(("frozen_set", *subject), earlier),
+            action="retune",
+            criterion=run.criterion,
+            metric="accuracy",
+            rule="frozen_set",
+            judge=run.judge,
+            rubric_version=run.rubric_version,
+            summary=f"The model {run.judge} has changed: on {run.criterion} it now gets {lost} of {len(right)} frozen "
+            f"drafts wrong that it got right, and {gained} the other way.",
+            evidence=evidence,
+        )
+        return [drifted] * (chance < _ALARM)

@@ -1,0 +1,139 @@
+"""The monitor. Every copy keeps its views fresh; the one that leads also publishes."""
+
+import asyncio
+import time
+from contextlib import suppress
+from functools import partial
+from typing import cast
+
+from monitoring.views.joined import Joined
+from schemas.dead_letters import DeadLetter
+from schemas.errors import BadInput
+from schemas.labels import Finding, Item
+from schemas.topics import Entry, Topic
+from workers.monitor.alerts import label_events, set_gauges
+from workers.monitor.episodes import announce
+from workers.monitor.following import LiveScorecard, follow_scorecard
+from workers.monitor.frozen_set import FrozenSets
+from workers.monitor.rounds import start_due_rounds
+from workers.monitor.second_opinions import SecondOpinions
+from workers.monitor.signals import SignalWatch
+from workers.monitor.webhook import post_events
+from workers.rubrics import live_rubrics
+from workers.runtime import Runtime
+from workers.stream.dead_letters import dead_letter
+from workers.stream.election import lead
+
+ROLE = "monitor"
+
+_REST_SECONDS = 1
+_REST_PER_BUSY_SECOND = 4
+_ROUNDS_SECONDS = 5
+
+
+async def serve(runtime: Runtime) -> None:
+    live = await runtime.shared(follow_scorecard)
+
+    async def lag() -> int:
+        return await live.traffic.follower.lag() + await live.reviews.follower.lag()
+
+    runtime.vitals(ROLE).lag = lag
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(lead(runtime, ROLE, partial(_work, live)))
+        tasks.create_task(_count(live))
+        if url := runtime.settings.monitor.webhook_url:
+            tasks.create_task(post_events(runtime, url.get_secret_value()))
+
+
+async def _count(live: LiveScorecard) -> None:
+    vitals, counted = live.runtime.vitals(ROLE), 0
+    while True:
+        applied = live.traffic.follower.applied + live.reviews.follower.applied
+        vitals.beat(applied - counted)
+        counted = applied
+        await asyncio.sleep(_REST_SECONDS)
+
+
+async def _work(live: LiveScorecard) -> None:
+    """Model calls have loops of their own, so that a model's outage delays no alert."""
+    rubrics = await live.runtime.shared(live_rubrics)
+    opinions, frozen_sets = SecondOpinions(live, rubrics), FrozenSets(live, rubrics)
+
+    async def ask_models() -> None:
+        while True:
+            if not await opinions.work():
+                await asyncio.sleep(_REST_SECONDS)
+
+    async def rejudge() -> None:
+        while True:
+            await frozen_sets.work()
+            await asyncio.sleep(_ROUNDS_SECONDS)
+
+    await live.catch_up()
+    async with asyncio.TaskGroup() as tasks:
+        for loop in (_Keeper(live).run, ask_models, rejudge):
+            tasks.create_task(loop())
+
+
+class _Keeper:
+    """Everything that needs no model."""
+
+    def __init__(self, live: LiveScorecard) -> None:
+        self._live, self._kafka, self._signals = live, live.runtime.kafka, SignalWatch()
+        self._archived = 0
+        self._checked: object = None
+        self._set_aside: set[tuple[str, int, int]] | None = None
+
+    async def run(self) -> None:
+        live, rounds_at = self._live, 0.0
+        while True:
+            await live.catch_up()
+            began = time.monotonic()
+            await self._send_dead_letters()
+            await self._archive()
+            await self._check_labels()
+            await announce(live, await live.use(self._signals.events))
+            if began > rounds_at:
+                rounds_at = began + _ROUNDS_SECONDS
+                await start_due_rounds(live)
+            # However many labels there are, the gate keeps most of the processor.
+            await asyncio.sleep(min(30, max(_REST_SECONDS, _REST_PER_BUSY_SECOND * (time.monotonic() - began))))
+
+    async def _archive(self) -> None:
+        def unarchived(joined: Joined) -> list[Item | Finding]:
+            ids, self._archived = joined.changed_since(self._archived), joined.version
+            return [record for item_id in ids for record in joined.unarchived(item_id)]
+
+        if records := await self._live.use(unarchived):
+            await self._kafka.publish_all(Topic.ITEMS, records)
+            await self._live.reviews.catch_up()
+
+    async def _check_labels(self) -> None:
+        options = await self._live.options()
+        state = (await self._live.use(lambda joined: joined.version), options)
+        if state != self._checked:
+            self._checked = state
+            await announce(self._live, await self._live.use(lambda joined: label_events(joined, options)))
+            await self._live.use(lambda joined: set_gauges(joined, options))
+
+    async def _send_dead_letters(self) -> None:
+        for view in (self._live.reviews.view, self._live.traffic.view):
+            while rows := view.rejected():
+                sent = await self._already_set_aside()
+                fresh = [row for row in rows if (self._kafka.name(Topic(row.topic)), *row[1:3]) not in sent]
+                entries = [(row, row._replace(topic=self._kafka.name(Topic(row.topic)))) for row in fresh]
+                await self._kafka.deliver(
+                    [dead_letter(ROLE, cast(Entry, entry), row.cause, Topic(row.topic)) for row, entry in entries]
+                )
+                view.clear_rejected(rows)
+
+    async def _already_set_aside(self) -> set[tuple[str, int, int]]:
+        """By an earlier monitor: a view that is rebuilt meets the same bad records again."""
+        if self._set_aside is None:
+            self._set_aside = set()
+            async for entry in self._kafka.read(Topic.DEAD_LETTERS):
+                if ("role", ROLE.encode()) in entry.headers:
+                    with suppress(BadInput):
+                        source = DeadLetter.decode(entry.value).source
+                        self._set_aside.add((source.topic, source.partition, source.offset))
+        return self._set_aside

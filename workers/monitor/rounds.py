@@ -1,0 +1,118 @@
+"""Starting review rounds."""
+
+import logging
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from itertools import count
+from typing import Literal
+
+from pydantic import ValidationError
+
+from monitoring.views.draw import draw_sample, draw_unsure
+from monitoring.views.joined import Joined
+from monitoring.views.traffic import milliseconds
+from schemas.errors import BadInput, describe
+from schemas.labels import Item, Queue, Round
+from schemas.record import now
+from schemas.settings.review import ReviewSettings
+from schemas.topics import Topic
+from workers.monitor.following import LiveScorecard, follow_scorecard
+from workers.runtime import Runtime
+
+log = logging.getLogger(__name__)
+
+Cause = Literal["schedule", "request", "monitor"]
+
+_ASK_AT_MOST_EVERY = timedelta(days=1)
+
+
+async def start_round(
+    runtime: Runtime,
+    size: int | None = None,
+    raters: int | None = None,
+    seed: int | None = None,
+    requested_by: str | None = None,
+    cause: Cause = "request",
+) -> Round:
+    """Draw a sample of the decisions since the last one, so that no decision has two chances."""
+    chosen = {name: value for name, value in (("size", size), ("raters", raters), ("seed", seed)) if value is not None}
+    try:
+        settings = ReviewSettings.model_validate(dict(runtime.settings.review) | chosen)
+    except ValidationError as error:
+        raise BadInput(describe(error)) from None
+    live, until = await runtime.shared(follow_scorecard), now()
+    await live.catch_up()
+
+    def draw(joined: Joined) -> tuple[Round, list[Item]]:
+        blank = _blank(joined, "sample", settings, until).model_copy(
+            update={"cause": cause, "requested_by": requested_by}
+        )
+        return draw_sample(joined.traffic, blank, settings, runtime.settings.monitor.new_item_days)
+
+    round, items = await live.use(draw)
+    if not items:
+        since = f" since the last round was drawn, at {round.since:%Y-%m-%d %H:%M} UTC" if round.since else " yet"
+        raise BadInput(f"there is nothing to review: no explanation has been decided{since}")
+    return await _publish(live, round, items)
+
+
+async def start_due_rounds(live: LiveScorecard) -> None:
+    """The scheduled sample, one that a shift in traffic asks for, and the low-confidence queue."""
+    settings = live.runtime.settings.review
+    if cause := await live.use(_sample_due):
+        try:
+            await start_round(live.runtime, cause=cause)
+        except BadInput as error:
+            log.warning("no review round was started: %s", error)
+
+    def unsure(joined: Joined) -> tuple[Round, list[Item]]:
+        blank = _blank(joined, "low_confidence", settings, now()).model_copy(update={"cause": "monitor"})
+        if blank.since and now() - blank.since < _ASK_AT_MOST_EVERY:
+            return blank, []
+        return draw_unsure(joined.traffic, joined.reviews, blank, settings)
+
+    round, items = await live.use(unsure)
+    if items:
+        await _publish(live, round, items)
+
+
+def _sample_due(joined: Joined) -> Cause | None:
+    settings, last = joined.settings.review, _latest(joined.scorecard.rounds.values(), "sample")
+    since = last.created_at if last else None
+    if (first := joined.traffic.first_decided_after(since)) is None:
+        return None
+    if settings.every_days and now() - (since or first) >= timedelta(days=settings.every_days):
+        return "schedule"
+    asked = any(e.action == "review" and (not since or e.at > since) for e in joined.reviews.open_episodes())
+    # Raters' time is the scarcest thing here, so however traffic swings, the monitor asks once a day.
+    if asked and not (last and last.cause == "monitor" and now() - last.created_at < _ASK_AT_MOST_EVERY):
+        enough = joined.traffic.select("at > ? LIMIT 1 OFFSET ?", milliseconds(since), settings.size - 1)
+        return "monitor" if enough else None
+    return None
+
+
+def _latest(rounds: Iterable[Round], queue: Queue) -> Round | None:
+    return max((round for round in rounds if round.queue == queue), key=lambda round: round.created_at, default=None)
+
+
+def _blank(joined: Joined, queue: Queue, settings: ReviewSettings, until: datetime) -> Round:
+    """Two processes that start a round at once choose the same id, and the first to publish it wins."""
+    rounds = joined.scorecard.rounds
+    last, names = (
+        _latest(rounds.values(), queue),
+        (f"{'round' if queue == 'sample' else 'unsure'}-{n}" for n in count(1)),
+    )
+    name = next(name for name in names if name not in rounds)
+    since = last.created_at if last else None
+    return Round(
+        id=name, queue=queue, raters=settings.raters, seed=settings.seed, since=since, created_at=until, items=[]
+    )
+
+
+async def _publish(live: LiveScorecard, round: Round, items: list[Item]) -> Round:
+    """The drafts go first, so that a round never names one that cannot be shown."""
+    await live.runtime.kafka.publish_all(Topic.ITEMS, items)
+    await live.runtime.kafka.publish(Topic.ROUNDS, round)
+    await live.reviews.catch_up()
+    log.info("%s is open for review: %d drafts (%s)", round.id, len(items), round.queue.replace("_", " "))
+    return live.reviews.view.round(round.id) or round

@@ -1,0 +1,126 @@
+"""The monitor's model calls on labelled drafts: confidence, and whether reasons match. They give way to the gate's."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+
+from monitoring.panel import reasons_to_compare
+from monitoring.views.joined import Joined
+from monitoring.views.traffic import LOTS
+from schemas.gate import Verdict
+from schemas.labels import Finding, Item, reason_pair
+from schemas.rubrics import Rubric
+from schemas.topics import Topic
+from workers.judging import Judge
+from workers.meta_judge import same_reason
+from workers.model.faults import ModelError
+from workers.monitor.confidence import with_confidence
+from workers.monitor.following import LiveScorecard
+
+log = logging.getLogger(__name__)
+
+Job = Callable[[], Awaitable[None]]
+
+_AT_ONCE = 16
+_IDS_IN_A_PASS = 200
+
+
+class SecondOpinions:
+    def __init__(self, live: LiveScorecard, rubrics: Mapping[str, Rubric]) -> None:
+        self._live, self._rubrics, self._settings = live, rubrics, live.runtime.settings
+        self._kafka, models = live.runtime.kafka, live.runtime.models
+        self._sampler = replace(models.role("judge").at(self._settings.monitor.temperature), background=True)
+        self._meta_judge = replace(models.role("meta_judge"), background=True)
+        self._version, self._seq = 0, live.traffic.view.last_seq("decisions")
+        self._waiting: dict[str, None] = {}
+        self._unanswerable: set[object] = set()
+
+    async def work(self) -> bool:
+        """Do some of what is wanting, and return whether more is."""
+        jobs = iter(await self._live.use(self._jobs))
+
+        async def worker() -> None:
+            for job in jobs:
+                await job()
+
+        await asyncio.gather(*(worker() for _ in range(_AT_ONCE)))
+        await self._live.reviews.catch_up()
+        return bool(self._waiting)
+
+    def _jobs(self, joined: Joined) -> list[Job]:
+        self._waiting |= dict.fromkeys(joined.changed_since(self._version))
+        self._version = joined.version
+        ids = [self._waiting.popitem()[0] for _ in range(min(_IDS_IN_A_PASS, len(self._waiting)))]
+        return [job for item_id in ids for job in self._for_labelled(joined, item_id)] + self._for_traffic(joined)
+
+    def _for_labelled(self, joined: Joined, item_id: str) -> Iterator[Job]:
+        drafts: dict[int, Item] | None = None
+        pairs: dict[str, tuple[str, tuple[str, str]]] = {}
+        for (criterion, attempt), case in joined.scorecard.cases_of(item_id).items():
+            described = self._settings.criteria.get(criterion)
+            for verdict in case.verdicts.values():
+                if judge := self._judge_of(verdict):
+                    drafts = joined.drafts(item_id) if drafts is None else drafts
+                    if attempt in drafts:
+                        yield partial(self._measure, judge, drafts[attempt], verdict, labelled=True)
+                with_judge, among_raters = reasons_to_compare(case, verdict, described.pass_mark if described else None)
+                for pair in with_judge + among_raters:
+                    if (name := reason_pair(*pair)) not in case.same_reason and name not in self._unanswerable:
+                        pairs[name] = criterion, pair
+        yield from (partial(self._compare, item_id, criterion, *pair) for criterion, pair in pairs.values())
+
+    def _for_traffic(self, joined: Joined) -> list[Job]:
+        """A share of the new decisions, and of those only the latest if the model is behind."""
+        share, after = self._settings.monitor.confidence_share, self._seq
+        self._seq = joined.traffic.last_seq("decisions")
+        where, values = "seq > ? AND seq <= ? AND lot < ? ORDER BY seq DESC LIMIT ?", (after, self._seq, share * LOTS)
+        items = map(Item.of, joined.traffic.select(where, *values, _IDS_IN_A_PASS) if share else [])
+        return [
+            partial(self._measure, judge, item, verdict, labelled=False)
+            for item in items
+            if item
+            for verdict in item.verdicts
+            if (judge := self._judge_of(verdict))
+        ]
+
+    def _judge_of(self, verdict: Verdict) -> Judge | None:
+        """The judge that can measure this verdict's confidence: it needs the same model and rubric."""
+        rubric, criterion = self._rubrics.get(verdict.criterion), self._settings.criteria.get(verdict.criterion)
+        wanted = self._settings.monitor.samples > 1 and verdict.confidence is None and verdict not in self._unanswerable
+        if (
+            wanted
+            and rubric
+            and criterion
+            and (verdict.judge, verdict.rubric_version) == (self._sampler.name, rubric.version)
+        ):
+            return Judge(self._sampler, rubric, criterion)
+        return None
+
+    async def _measure(self, judge: Judge, item: Item, verdict: Verdict, *, labelled: bool) -> None:
+        try:
+            measured = await with_confidence(judge, item, verdict, self._settings.monitor.samples)
+        except ModelError as error:
+            log.warning("no confidence for %r on %r: %s", item.item_id, verdict.criterion, error)
+            self._unanswerable |= {verdict} if labelled else set()
+            return
+        if labelled:
+            await self._keep(Finding(item_id=item.item_id, verdicts=[measured]))
+        else:
+            await self._kafka.publish(Topic.VERDICTS, measured, item.item_id)
+
+    async def _compare(self, item_id: str, criterion: str, one: str, other: str) -> None:
+        guideline = self._rubrics[criterion].guideline if criterion in self._rubrics else None
+        try:
+            same = one == other or (await same_reason(self._meta_judge, guideline, one, other)).same
+        except ModelError as error:
+            log.warning("the reasons for %r on %r were not compared: %s", item_id, criterion, error)
+            self._unanswerable.add(reason_pair(one, other))
+            return
+        await self._keep(Finding(item_id=item_id, same_reason={reason_pair(one, other): same}))
+
+    async def _keep(self, finding: Finding) -> None:
+        # The id may have been erased while the model was answering.
+        if self._live.reviews.view.is_under_review(finding.item_id):
+            await self._kafka.publish(Topic.ITEMS, finding)
