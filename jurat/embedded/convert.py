@@ -7,7 +7,7 @@ from typing import Any
 import gguf
 import numpy as np
 from gguf import GGMLQuantizationType as Kind
-from gguf.utility import SafetensorsLocal, LocalTensor
+from gguf.utility import LocalTensor, SafetensorsLocal
 from numpy.typing import NDArray
 from tqdm import tqdm
 

@@ -2,10 +2,12 @@
 
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from httpx import HTTPError
 from huggingface_hub import constants, snapshot_download
+from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from jurat.embedded.convert import convert
 from schemas.errors import BadInput
@@ -14,8 +16,9 @@ FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "chat_templat
 
 
 def download(name: str) -> Path:
-    """The model's folder in the Hugging Face cache, which resumes a download that was cut short."""
-    if not constants.HF_HUB_OFFLINE:
+    """The model's folder in the Hugging Face cache, where a download that was cut short is resumed."""
+    # With no network, this fails and the next call settles for what is in that cache.
+    with suppress(OSError, HTTPError), disable_progress_bars():
         planned = snapshot_download(name, allow_patterns=FILES, dry_run=True)
         if size := sum(file.file_size for file in planned if file.will_download):
             _say(f"Downloading {name} from huggingface.co, once: {size / 1e9:.1f} GB into {constants.HF_HUB_CACHE}")
@@ -23,15 +26,17 @@ def download(name: str) -> Path:
 
 
 def main(name: str, target: Path) -> int:
+    failure = os.EX_UNAVAILABLE
     try:
         snapshot = download(name)
+        failure = 1
         _say(f"Converting {name} for llama.cpp, once")
         convert(snapshot, target)
         with target.open("rb") as written:
             os.fsync(written)
     except (BadInput, OSError, HTTPError) as error:
         _say(f"{name}: {error}")
-        return 1
+        return failure
     return 0
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import secrets
 import sys
 import tempfile
@@ -82,8 +83,9 @@ async def _converted(name: str) -> Path:
         file = scratch / "model.gguf"
         # In a process of its own, because a thread could not be stopped by Ctrl-C.
         async with run_child(_python("jurat.embedded.download", name, str(file))) as child:
-            if await child.wait():
-                raise Unavailable(f"could not prepare {name}: try again, name a GGUF file, or {_OTHERWISE}")
+            if code := await child.wait():
+                step = "download" if code == os.EX_UNAVAILABLE else "convert"
+                raise Unavailable(f"could not {step} {name}: try again, name a GGUF file, or {_OTHERWISE}")
         return file
 
     return await cached(f"{name.replace('/', '--')}.gguf", build)

@@ -1,0 +1,142 @@
+"""jurat demo [--keep]"""
+
+import argparse
+import asyncio
+import logging
+import sys
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager, suppress
+from pathlib import Path
+
+from aiokafka.errors import KafkaError
+from rich.console import Console
+
+from jurat.connect import connect
+from jurat.example import EXPLANATIONS
+from jurat.example.history import simulated_history
+from jurat.example.narrator import Narrator
+from jurat.example.sandbox import sandbox
+from jurat.output import print_json, print_table
+from jurat.serving import models_for, serve_roles
+from schemas.errors import Unavailable
+from schemas.gate import Critique, Decision, Draft, Explanation
+from schemas.record import now
+from schemas.settings import load_settings
+from schemas.topics import Topic
+from workers.roles import ROLES
+from workers.runtime import Runtime
+from workers.stream.kafka import NO_END, Kafka, Outgoing
+from workers.submitting import submit_and_wait
+
+log = logging.getLogger(__name__)
+
+GATE = ["intake", "judge", "critic", "ledger"]
+PATIENCE_SECONDS = 30
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--keep", action="store_true", help="keep running, with the console and a simulated history")
+    parser.add_argument("--json", action="store_true", help="print the decisions as JSON, and the steps as progress")
+    parser.epilog = (
+        "It uses the broker and model in your settings, else the embedded ones, "
+        "with criteria, topics and a folder of its own, which it removes when it ends."
+    )
+
+
+async def run(args: argparse.Namespace) -> int:
+    users = load_settings(args.config)
+    with (
+        tempfile.TemporaryDirectory(prefix="jurat-") as scratch,
+        sandbox(users, (users.data_dir if args.keep else Path(scratch)) / "demo") as settings,
+    ):
+        async with connect(settings, models_for(list(ROLES) if args.keep else GATE), serving=True) as runtime:
+            try:
+                async with _running(runtime, GATE):
+                    complete = await _show_gate(runtime, args.json)
+                if args.keep:
+                    await _keep_running(runtime)
+            finally:
+                if users.kafka.bootstrap:
+                    await _delete_topics(runtime.kafka)
+    return 0 if complete else 1
+
+
+@asynccontextmanager
+async def _running(runtime: Runtime, roles: list[str]) -> AsyncIterator[None]:
+    serving = runtime.spawn(serve_roles(runtime, roles))
+    try:
+        yield
+    finally:
+        serving.cancel()
+        await asyncio.wait([serving])
+
+
+async def _show_gate(runtime: Runtime, as_json: bool) -> bool:
+    """Whether every explanation got a decision."""
+    explanations = [Explanation.decode(line) for line in EXPLANATIONS.read_bytes().splitlines()]
+    stream = sys.stderr if as_json else sys.stdout
+    narrator = Narrator(Console(file=stream, width=None if stream.isatty() else 1000), runtime.settings.criteria)
+    judge, criteria = runtime.models.role("judge").name, ", ".join(runtime.settings.criteria)
+    log.info("Publishing %d explanations for %s to judge on: %s", len(explanations), judge, criteria)
+    watchers = [runtime.spawn(_narrate_steps(runtime.kafka, narrator)), runtime.spawn(_give_up_if_paused(runtime))]
+    ended: dict[str, Decision | str] = {}
+    async with aclosing(submit_and_wait(runtime.kafka, explanations)) as endings:
+        async for index, ending in endings:
+            ended[explanations[index].id] = ending
+            if isinstance(ending, Decision):
+                narrator.tell(ending)
+    for watcher in watchers:
+        watcher.cancel()
+
+    results = {each.id: ended[each.id] for each in explanations}
+    if as_json:
+        print_json([{"id": key, "error": end} if isinstance(end, str) else end for key, end in results.items()])
+    else:
+        print()
+        rows = (
+            (key, "dead letter", None, end) if isinstance(end, str) else (key, end.outcome, len(end.attempts), end.text)
+            for key, end in results.items()
+        )
+        print_table(["id", "outcome", "drafts ", "text"], rows, "Decisions")
+    sys.stdout.flush()
+    return all(isinstance(ending, Decision) for ending in results.values())
+
+
+async def _narrate_steps(kafka: Kafka, narrator: Narrator) -> None:
+    partitions = [*kafka.partitions[Topic.DRAFTS], *kafka.partitions[Topic.CRITIQUES]]
+    async for entries in kafka.scan(dict.fromkeys(partitions, (0, NO_END))):
+        for entry in entries:
+            is_draft = kafka.topic(entry.topic) is Topic.DRAFTS
+            narrator.tell(Draft.decode(entry.value) if is_draft else Critique.decode(entry.value))
+
+
+async def _give_up_if_paused(runtime: Runtime) -> None:
+    """Workers wait for a model for ever, but a demo has a person waiting for it."""
+    seconds = 0
+    while True:
+        await asyncio.sleep(1)
+        cause = next(filter(None, (runtime.vitals(role).paused() for role in GATE)), None)
+        seconds = seconds + 1 if cause else 0
+        if seconds >= PATIENCE_SECONDS:
+            raise Unavailable(f"the demo cannot go on: {cause}")
+
+
+async def _keep_running(runtime: Runtime) -> None:
+    history = simulated_history(now())
+    await runtime.kafka.deliver([Outgoing(topic, record.encode()) for topic, record in history])
+    log.info("Added a simulated history of labels. Its drift starts a real retune, which calls the model.")
+    log.info("Other commands join this demo with --config %s", runtime.settings.data_dir / "jurat.toml")
+    log.info("Ctrl-C ends it, and removes everything that it made.")
+    with suppress(asyncio.CancelledError):
+        await serve_roles(runtime, list(ROLES))
+
+
+async def _delete_topics(kafka: Kafka) -> None:
+    try:
+        response = await asyncio.wait_for(kafka.admin.delete_topics([kafka.name(topic) for topic in Topic]), 10)
+        deleted = not any(code for _, code in response.topic_error_codes)
+    except (KafkaError, TimeoutError):
+        deleted = False
+    if not deleted:
+        log.warning("The demo's topics, %s.*, could not be deleted", kafka.settings.prefix)
