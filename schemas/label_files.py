@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from pydantic import ValidationError
 
@@ -125,7 +125,7 @@ class MarkFile(Generic[R]):
             self._vocabulary.check(record.criterion, record.label)
         except BadInput as error:
             raise row.error(error) from None
-        return record
+        return cast(R, record)
 
     def _split(self, rows: list[Row], header: list[str]) -> Iterator[Row]:
         """A row for each cell of marks. Its header is the rater, or the criterion if a column holds the rater."""

@@ -1,0 +1,180 @@
+import gzip
+import shutil
+import signal
+from contextlib import asynccontextmanager
+from datetime import timedelta
+
+from aiohttp import web
+from aiokafka.admin import RecordsToDelete
+from prometheus_client import REGISTRY
+
+from monitoring.report import report
+from schemas.erasure import Erased, id_digest
+from schemas.label_files import read_labels, read_verdicts
+from schemas.record import now
+from schemas.topics import Topic
+from tests.support.panels import decision, label, panel, scorecard_of, verdict
+from tests.support.scripted import by_marker
+from tests.support.site import GATE, eventually
+from workers.monitor.following import follow_scorecard
+from workers.monitor.rounds import start_round
+
+
+async def publish(site, part):
+    await site.publish("labels", *part[0])
+    await site.publish("verdicts", *part[1])
+
+
+async def figures(runtime):
+    live = await runtime.shared(follow_scorecard)
+    await live.catch_up()
+    return await live.report()
+
+
+async def test_d2t_spans_through_kafka_gives_the_report_of_its_files(site, shared_data):
+    labels, verdicts = (shared_data / "d2t-spans" / f"{name}.jsonl.gz" for name in ("labels", "judgments"))
+    await publish(site, [gzip.decompress(path.read_bytes()).splitlines() for path in (labels, verdicts)])
+    scorecard = scorecard_of()
+    for one in read_labels(labels):
+        scorecard.add_label(one)
+    for one in read_verdicts(verdicts):
+        scorecard.add_verdict(one)
+
+    assert (await site.run("report", "--json")).json == report(scorecard)
+
+
+@asynccontextmanager
+async def webhook(refusals):
+    posts = []
+
+    async def take(request):
+        posts.append(await request.json())
+        return web.Response(status=503 if len(posts) <= refusals else 200)
+
+    runner = web.ServerRunner(web.Server(take))
+    await runner.setup()
+    await web.TCPSite(runner, "127.0.0.1", 0).start()
+    yield f"http://127.0.0.1:{runner.addresses[0][1]}/hook", posts
+    await runner.cleanup()
+
+
+async def test_an_episode_is_told_once_through_a_crash_and_the_loss_of_the_views(site):
+    said = {"judge": "<!channel>"}
+    async with webhook(refusals=1) as (url, posts):
+        site.configure(monitor={"webhook_url": url})
+        await publish(site, panel(range(200), misses=0.7, said=said))
+        await site.publish("labels", b"not json", label("x", "maybe"))
+        await site.publish("verdicts", {"item_id": "x"})
+        first = await site.start("monitor")
+        (event,) = await site.read("drift", 1)
+        await eventually(lambda: len(posts) == 2)
+        await site.read("dead-letters", 3)
+        await first.stop(signal.SIGKILL)
+        shutil.rmtree(site.settings.views_dir)
+
+        async with site.runtime("monitor"):
+            await publish(site, panel(range(200, 300), misses=0.7, said=said))
+            await eventually(
+                lambda: REGISTRY.get_sample_value("jurat_labelled_drafts", {"criterion": "grounded"}) == 300
+            )
+            await publish(site, panel(range(300, 1500), misses=0, said=said))
+            events = await site.read("drift", 2)
+            await eventually(lambda: posts[-1]["event"]["state"] == "recovered")
+
+    assert (event["criterion"], event["metric"], event["rule"], event["action"]) == (
+        "grounded",
+        "specificity",
+        "fair",
+        "retune",
+    )
+    assert event["evidence"]["recent"]["specificity"]["value"] < 0.5
+    assert [(one["episode"], one["state"]) for one in events] == [
+        (event["episode"], state) for state in ("drifted", "recovered")
+    ]
+    assert "&lt;!channel&gt;" in posts[0]["text"]
+    assert len(await site.read("dead-letters")) == 3
+
+
+async def test_reviewed_drafts_get_confidence_and_reasons_once_and_outlive_their_decisions(site, model):
+    def script(call):
+        if call.kind == "comparison":
+            return {"reason": "Compared.", "same": "flaw" in call.tagged("second")[0]}
+        if call.body["temperature"] and sum(bool(one.body["temperature"]) for one in model.calls) == 1:
+            return {"reason": "Unsure.", "label": "pass"}
+        return by_marker(call)
+
+    model.script = script
+    site.configure(gate={"max_revisions": 0})
+    await site.publish("labels", label("a", "fail", rationale="There is a flaw."), label("b", "fail"))
+    async with site.runtime(*GATE, "monitor") as runtime:
+        await site.publish("explanations", {"id": "a", "text": "A FLAW."}, {"id": "unlabelled", "text": "Sound."})
+        await site.publish("verdicts", verdict("b", "pass"))
+        await site.read("items", 4)
+        await site.read("decisions", 2)
+        before = (await figures(runtime))["criteria"]
+    kafka = await site.kafka()
+    expiring = kafka.partitions[Topic.DECISIONS] + kafka.partitions[Topic.VERDICTS]
+    await kafka.admin.delete_records({each: RecordsToDelete(end) for each, end in (await kafka.ends(expiring)).items()})
+    shutil.rmtree(site.settings.views_dir)
+    async with site.runtime("monitor") as runtime:
+        await site.publish("labels", label("b", "fail"))
+        await site.publish("verdicts", b"{")
+        await site.read("dead-letters", 1)
+        after = (await figures(runtime))["criteria"]
+
+    judge = before["grounded"]["judges"]["scripted"]
+    assert (judge["reliability"][0]["confidence"], judge["reasoning_agreement"]["value"]) == (0.8, 1)
+    assert after == before
+    assert len(model.calls) == 2 + 5 + 1
+
+
+async def test_a_changed_model_is_found_on_the_frozen_set(site, model):
+    site.configure(monitor={"frozen_set_size": 40, "rejudge_hours": 1e-6})
+    texts = {str(n): f"Text {n}. {'FLAW' * (n % 2)}" for n in range(40)}
+    await site.publish("items", *({"item_id": n, "text": text} for n, text in texts.items()))
+    await site.publish("labels", *(label(n, "fail" if "FLAW" in text else "pass") for n, text in texts.items()))
+    async with site.runtime("monitor"):
+        await site.read("items", 41)
+        model.script = lambda call: {"reason": "Fine.", "label": "pass"}
+        (event,) = await site.read("drift", 1)
+
+    assert (event["rule"], event["action"], event["evidence"]["lost"]) == ("frozen_set", "retune", 20)
+
+
+async def test_a_shift_in_traffic_asks_for_a_review_and_not_a_retune(site):
+    site.configure(review={"size": 50})
+    await site.publish("decisions", *(decision(n, "dropped" if n % 10 == 0 else "served") for n in range(1000)))
+    async with site.runtime("monitor"):
+        signal = {"signal": "first_draft_fail_rate"}
+        await eventually(lambda: REGISTRY.get_sample_value("jurat_traffic_signal", signal))
+        await site.publish("decisions", *(decision(n, "dropped" if n % 2 else "served") for n in range(1000, 1800)))
+        (round,) = await site.read("rounds", 1)
+    (event,) = await site.read("drift")
+
+    assert (event["metric"], event["action"], round["cause"]) == ("first_draft_fail_rate", "review", "monitor")
+
+
+async def test_an_erased_id_leaves_the_views_and_stays_out(site):
+    secret = "viewer-4711"
+    await site.publish("decisions", decision(secret, "served"), decision("kept", "served"))
+    await publish(site, panel([secret, "kept"]))
+    async with site.runtime() as runtime:
+        await start_round(runtime)
+        assert (await figures(runtime))["criteria"]["grounded"]["items"] == 2
+        await site.publish("items", Erased(digest=id_digest(secret), by="editor-1"))
+        await publish(site, panel([secret]))
+        assert (await figures(runtime))["criteria"]["grounded"]["items"] == 1
+        live = await runtime.shared(follow_scorecard)
+        dumps = [line for followed in (live.reviews, live.traffic) for line in followed.view.db.iterdump()]
+
+    assert [any(word.encode().hex().upper() in line for line in dumps) for word in (secret, "kept")] == [False, True]
+
+
+async def test_old_decisions_are_pruned_with_their_counts(site):
+    await site.publish("decisions", decision("a", "served"), decision("a", "served"), b"[]")
+    async with site.runtime() as runtime:
+        view = (await runtime.shared(follow_scorecard)).traffic.view
+        view.prune(now() - timedelta(days=1))
+        assert (view.decision("a").outcome, view.tallies()) == ("served", [(None, "served", 1, 1)])
+        view.prune(now() + timedelta(days=1))
+        assert (view.decision("a"), view.tallies()) == (None, [])

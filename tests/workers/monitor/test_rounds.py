@@ -1,0 +1,88 @@
+from collections import Counter
+from datetime import timedelta
+
+import pytest
+
+from monitoring.views.draw import draw_sample
+from schemas.errors import BadInput
+from schemas.record import now
+from tests.support.panels import decision, label
+from workers.monitor.following import follow_scorecard
+from workers.monitor.rounds import start_round
+
+OUTCOMES = ["served"] * 7 + ["revised"] * 2 + ["dropped"]
+
+
+async def decide(site, ids):
+    ages = (now() - timedelta(days=2), None, now() - timedelta(days=90), None, None)
+    added = [age and age.isoformat() for age in ages]
+    await site.publish("decisions", *(decision(n, OUTCOMES[n % 10], item_added_at=added[n // 10 % 5]) for n in ids))
+
+
+async def test_a_round_is_stratified_seeded_and_weighted_back_to_every_draft(site):
+    await decide(site, range(1000))
+    async with site.runtime() as runtime:
+        round = await start_round(runtime, size=150, requested_by="editor-1")
+        live, settings = await runtime.shared(follow_scorecard), site.settings.review.model_copy(update={"size": 150})
+        again, other = (
+            draw_sample(live.traffic.view, round.model_copy(update={"seed": seed}), settings, 30)[0] for seed in (0, 1)
+        )
+        texts = {
+            live.reviews.view.item(one.item_id).text.split(" of")[0]
+            for one in round.items
+            if "served" not in one.stratum
+        }
+
+    strata = Counter(one.stratum for one in round.items)
+    assert strata == {
+        "served": 40,
+        "served/new": 20,
+        "revised": 20,
+        "revised/new": 10,
+        "dropped": 40,
+        "dropped/new": 20,
+    }
+    assert sum(1 / one.probability for one in round.items) == pytest.approx(1000)
+    assert sum(one.weight for one in round.items) == pytest.approx(1300)
+    assert texts == {"Draft 1"}
+    assert round.items == again.items != other.items
+
+
+async def test_a_round_takes_only_what_was_decided_since_the_last(site):
+    site.configure(review={"drafts": "all"})
+    await decide(site, range(10))
+    async with site.runtime() as runtime:
+        first = await start_round(runtime)
+        with pytest.raises(BadInput, match="since the last round"):
+            await start_round(runtime)
+        await decide(site, range(10, 12))
+        second = await start_round(runtime)
+
+    assert Counter(one.stratum for one in first.items)["replaced/new"] == 3
+    assert {one.item_id for one in second.items} == {"10", "11"}
+
+
+async def test_the_schedule_starts_a_round(site):
+    site.configure(review={"every_days": 1e-7})
+    await decide(site, range(5))
+    async with site.runtime("monitor"):
+        (round,) = await site.read("rounds", 1)
+
+    assert (round["cause"], len(round["items"])) == ("schedule", 5)
+
+
+async def test_unsure_drafts_get_a_queue_whose_labels_stay_out_of_the_figures(site, model):
+    site.configure(monitor={"confidence_share": 1})
+    model.script = lambda call: {"reason": "Hm.", "label": "fail" if call.text.endswith("of 1.") else "pass"}
+    async with site.runtime("monitor") as runtime:
+        await site.publish("verdicts", b"{")
+        await site.read("dead-letters", 1)
+        await decide(site, range(3))
+        (round,) = await site.read("rounds", 1)
+        await site.publish("labels", label(1, "fail"), label(2, "pass"))
+        live = await runtime.shared(follow_scorecard)
+        await live.catch_up()
+        figures = await live.report()
+
+    assert (round["queue"], [one["item_id"] for one in round["items"]]) == ("low_confidence", ["1"])
+    assert figures["criteria"]["grounded"]["items"] == 1
