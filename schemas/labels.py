@@ -82,6 +82,19 @@ class Finding(Record):
     same_reason: dict[str, bool] = Field({}, description="The meta-judge's answers, by `reason_pair`.")
 
 
+def id_digest(item_id: str) -> bytes:
+    """An id may itself name a person, so an erasure, and the views' keys, hold only its hash."""
+    return hashlib.blake2b(item_id.encode(), digest_size=16).digest()
+
+
+class Erasure(Record):
+    """On `items` and `rubrics`. Readers drop what they hold of the id, and ignore it from then on."""
+
+    kind: Literal["erasure"] = "erasure"
+    digest: str = Field(pattern=r"^[0-9a-f]{32}$", description="`id_digest` of the id, in hexadecimal.")
+    at: Moment = Field(default_factory=now)
+
+
 class RoundItem(Frozen):
     item_id: Name
     attempt: int = 0

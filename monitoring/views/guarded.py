@@ -6,8 +6,7 @@ from typing import NamedTuple
 import orjson
 
 from monitoring.views.view import View
-from schemas.erasure import Erased, id_digest
-from schemas.errors import BadInput
+from schemas.labels import Erasure, id_digest
 from schemas.topics import Entry, Topic
 
 GUARD_TABLES = """
@@ -19,19 +18,8 @@ CREATE TABLE IF NOT EXISTS rejected (
 """
 
 
-_KEY_DIGITS = 32
-
-
-def id_key(item_id: str) -> bytes:
-    """Rows are keyed by the start of the id's digest, which is all that an erasure says of the id."""
-    return bytes.fromhex(id_digest(item_id)[:_KEY_DIGITS])
-
-
-def erased_key(raw: bytes | None) -> bytes:
-    try:
-        return bytes.fromhex(Erased.decode(raw).digest[:_KEY_DIGITS])
-    except ValueError:
-        raise BadInput("digest: not hexadecimal") from None
+def erased_digest(raw: bytes | None) -> bytes:
+    return bytes.fromhex(Erasure.decode(raw).digest)
 
 
 class Rejected(NamedTuple):
@@ -46,7 +34,7 @@ class Rejected(NamedTuple):
 
 
 class GuardedView(View):
-    """Its schema includes GUARD_TABLES, and its tables are keyed by `id_key`."""
+    """Its schema includes GUARD_TABLES, and its tables are keyed by `id_digest`."""
 
     def reject(self, topic: Topic, entry: Entry, cause: object) -> None:
         # An erasure copies a topic forward, and the original has had its dead letter.
@@ -72,5 +60,5 @@ class GuardedView(View):
             self.db.execute(f"DELETE FROM {table} WHERE digest = ?", (digest,))
         for row, value in self.db.execute("SELECT rowid, value FROM rejected").fetchall():
             with suppress(ValueError, LookupError, TypeError):
-                if id_key(str(orjson.loads(value)["item_id"])) == digest:
+                if id_digest(str(orjson.loads(value)["item_id"])) == digest:
                     self.db.execute("DELETE FROM rejected WHERE rowid = ?", (row,))

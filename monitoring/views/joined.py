@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 from monitoring.scorecard import Case, Scorecard
-from monitoring.views.guarded import id_key
 from monitoring.views.reviews import ReviewView
 from monitoring.views.traffic import TrafficView
 from schemas.gate import Verdict
-from schemas.labels import Finding, Item, Label
+from schemas.labels import Finding, Item, Label, id_digest
 from schemas.settings import Settings
 
 _VERDICTS_IN_A_FINDING = 6
@@ -76,7 +75,7 @@ class Joined:
 
     def unarchived(self, item_id: str) -> Iterator[Item | Finding]:
         """What must be copied to `items` for this id's figures to outlive the decisions and verdicts."""
-        if self.reviews.is_erased(id_key(item_id)):
+        if self.reviews.is_erased(id_digest(item_id)):
             return
         wanted = {attempt for _, attempt in self.scorecard.cases_of(item_id, everything=True)}
         wanted -= {item.attempt for item in self.reviews.items(item_id)}

@@ -6,10 +6,10 @@ from typing import Any
 
 import orjson
 
-from monitoring.views.guarded import GUARD_TABLES, GuardedView, erased_key, id_key
+from monitoring.views.guarded import GUARD_TABLES, GuardedView, erased_digest
 from schemas.drift import DriftEvent, FrozenSetRun
 from schemas.errors import BadInput
-from schemas.labels import Finding, Item, Label, Round
+from schemas.labels import Finding, Item, Label, Round, id_digest
 from schemas.topics import Entry, Topic
 
 _LAST = -1
@@ -64,8 +64,8 @@ class ReviewView(GuardedView):
                 self._about(Finding.decode(raw).item_id, "INSERT INTO findings VALUES (?, ?)", raw)
             case "round":
                 self._round(Round.decode(raw))
-            case "erased":
-                self._erase(erased_key(raw))
+            case "erasure":
+                self._erase(erased_digest(raw))
             case "frozen_set":
                 run = FrozenSetRun.decode(raw)
                 row = (run.criterion, run.judge, run.rubric_version, run.at.timestamp(), raw)
@@ -79,7 +79,7 @@ class ReviewView(GuardedView):
         self._about(label.item_id, upsert, *row)
 
     def _about(self, item_id: str, statement: str, *values: Any) -> None:
-        if not self.is_erased(digest := id_key(item_id)):
+        if not self.is_erased(digest := id_digest(item_id)):
             self.db.execute(statement, (digest, *values))
             self._changed(digest)
 
@@ -103,7 +103,7 @@ class ReviewView(GuardedView):
         self._changed(digest)
 
     def _without_erased(self, round: Round) -> Round:
-        return round.model_copy(update={"items": [i for i in round.items if not self.is_erased(id_key(i.item_id))]})
+        return round.model_copy(update={"items": [i for i in round.items if not self.is_erased(id_digest(i.item_id))]})
 
     def _changed(self, digest: bytes) -> None:
         self.db.execute("REPLACE INTO changes (digest) VALUES (?)", (digest,))
@@ -118,7 +118,7 @@ class ReviewView(GuardedView):
 
     def labels(self, item_id: str | None = None, round: str | None = None, criterion: str | None = None) -> list[Label]:
         """The current ones, in the order that they first came."""
-        given = {"digest": item_id and id_key(item_id), "round": round, "criterion": criterion}
+        given = {"digest": item_id and id_digest(item_id), "round": round, "criterion": criterion}
         where = " AND ".join(f"{column} = :{column}" for column, value in given.items() if value is not None) or "1"
         rows = self.db.execute(f"SELECT raw FROM labels WHERE {where} ORDER BY arrived", given)
         return [Label.decode(raw) for (raw,) in rows]
@@ -133,21 +133,21 @@ class ReviewView(GuardedView):
         query = (
             "SELECT raw FROM items WHERE digest = ?1 AND (attempt = ?2 OR ?2 IS NULL AND last) ORDER BY attempt DESC"
         )
-        row = self.db.execute(query, (id_key(item_id), attempt)).fetchone()
+        row = self.db.execute(query, (id_digest(item_id), attempt)).fetchone()
         return Item.decode(row[0]) if row else None
 
     def items(self, item_id: str | None = None) -> list[Item]:
-        where, values = ("1", ()) if item_id is None else ("digest = ?", (id_key(item_id),))
+        where, values = ("1", ()) if item_id is None else ("digest = ?", (id_digest(item_id),))
         return [Item.decode(raw) for (raw,) in self.db.execute(f"SELECT raw FROM items WHERE {where}", values)]
 
     def findings(self, item_id: str) -> list[Finding]:
-        rows = self.db.execute("SELECT raw FROM findings WHERE digest = ? ORDER BY rowid", (id_key(item_id),))
+        rows = self.db.execute("SELECT raw FROM findings WHERE digest = ? ORDER BY rowid", (id_digest(item_id),))
         return [Finding.decode(raw) for (raw,) in rows]
 
     def is_under_review(self, item_id: str) -> bool:
         """Whether any draft of it was drawn or labelled."""
         query = "SELECT 1 FROM drawn WHERE digest = ?1 UNION ALL SELECT 1 FROM labels WHERE digest = ?1 LIMIT 1"
-        return self.db.execute(query, (id_key(item_id),)).fetchone() is not None
+        return self.db.execute(query, (id_digest(item_id),)).fetchone() is not None
 
     def rounds(self, skip: int = 0) -> list[Round]:
         """Oldest first."""

@@ -9,10 +9,11 @@ from typing import Any
 import orjson
 
 from monitoring.outcomes import Tally
-from monitoring.views.guarded import GUARD_TABLES, GuardedView, erased_key, id_key
+from monitoring.views.guarded import GUARD_TABLES, GuardedView, erased_digest
 from schemas import limits
 from schemas.errors import BadInput
 from schemas.gate import Decision, Verdict
+from schemas.labels import id_digest
 from schemas.topics import Entry, Topic
 
 LOTS = 2**31 - 1
@@ -65,8 +66,8 @@ class TrafficView(GuardedView):
         else:
             for entry in entries:
                 with suppress(BadInput):
-                    if b'"erased"' in (entry.value or b""):
-                        self.erase_from(erased_key(entry.value), "decisions", "verdicts")
+                    if b'"erasure"' in (entry.value or b""):
+                        self.erase_from(erased_digest(entry.value), "decisions", "verdicts")
 
     def _decisions(self, entries: Sequence[Entry]) -> None:
         rows = []
@@ -94,7 +95,7 @@ class TrafficView(GuardedView):
             except BadInput as error:
                 self.reject(Topic.VERDICTS, entry, error)
             else:
-                rows.append((id_key(verdict.item_id), entry.timestamp, verdict.confidence, raw))
+                rows.append((id_digest(verdict.item_id), entry.timestamp, verdict.confidence, raw))
         self.db.executemany(f"INSERT INTO verdicts SELECT NULL, ?1, ?2, ?3, ?4 {_UNLESS_ERASED}", rows)
 
     def prune(self, before: datetime) -> bool:
@@ -128,11 +129,11 @@ class TrafficView(GuardedView):
         return self.db.execute(query, (after, up_to, limit)).fetchall()[::-1]
 
     def raw_decision(self, id: str) -> bytes | None:
-        row = self.db.execute("SELECT raw FROM decisions WHERE digest = ?", (id_key(id),)).fetchone()
+        row = self.db.execute("SELECT raw FROM decisions WHERE digest = ?", (id_digest(id),)).fetchone()
         return bytes(row[0]) if row else None
 
     def decision(self, id: str) -> Decision | None:
-        return next(iter(self.select("digest = ?", id_key(id))), None)
+        return next(iter(self.select("digest = ?", id_digest(id))), None)
 
     def recent(self, limit: int) -> list[Decision]:
         """Newest first."""
@@ -149,7 +150,7 @@ class TrafficView(GuardedView):
 
     def verdicts(self, id: str) -> list[Verdict]:
         """Those that came with no decision, oldest first."""
-        rows = self.db.execute("SELECT raw FROM verdicts WHERE digest = ? ORDER BY seq", (id_key(id),))
+        rows = self.db.execute("SELECT raw FROM verdicts WHERE digest = ? ORDER BY seq", (id_digest(id),))
         return [Verdict.decode(raw) for (raw,) in rows]
 
     def first_decided_after(self, since: datetime | None) -> datetime | None:
@@ -174,7 +175,7 @@ def moment(at: int) -> datetime:
 def _decision_row(entry: Entry) -> tuple[Any, ...]:
     """Every decision passes through here, so it is parsed but not validated."""
     fields = orjson.loads(entry.value or b"")
-    digest, attempts, added = id_key(fields["id"]), len(fields["attempts"]), fields.get("item_added_at")
+    digest, attempts, added = id_digest(fields["id"]), len(fields["attempts"]), fields.get("item_added_at")
     if fields["outcome"] not in ("served", "revised", "dropped") or not 0 < attempts <= limits.REVISIONS + 1:
         raise ValueError
     age = (entry.timestamp / 1000 - datetime.fromisoformat(added).timestamp()) / 86_400 if added else None

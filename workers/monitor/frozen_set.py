@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 from monitoring.estimate import sign_test
 from monitoring.panel import is_fail, majority
-from monitoring.views.guarded import id_key
 from monitoring.views.joined import Joined
 from schemas.drift import DriftEvent, FrozenSetRun
-from schemas.labels import Item
+from schemas.labels import Item, id_digest
 from schemas.record import Mark, now
 from schemas.rubrics import Rubric
 from schemas.topics import Topic
@@ -96,7 +95,7 @@ class FrozenSets:
         sides = ([one for one in reversed(decided) if is_fail(one[1], pass_mark) is fail] for fail in (True, False))
         members: dict[str, _Member] = {}
         for case, panel in filter(None, chain.from_iterable(zip_longest(*sides))):
-            key = f"{id_key(case.item_id).hex()}:{case.attempt}"
+            key = f"{id_digest(case.item_id).hex()}:{case.attempt}"
             wanted = key in baseline.said if baseline else len(members) < size
             if wanted and (item := joined.reviews.item(case.item_id, case.attempt)):
                 members[key] = _Member(item, panel)

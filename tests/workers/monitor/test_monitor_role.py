@@ -9,8 +9,8 @@ from aiokafka.admin import RecordsToDelete
 from prometheus_client import REGISTRY
 
 from monitoring.report import report
-from schemas.erasure import Erased, id_digest
 from schemas.label_files import read_labels, read_verdicts
+from schemas.labels import Erasure, id_digest
 from schemas.record import now
 from schemas.topics import Topic
 from tests.support.panels import decision, label, panel, scorecard_of, verdict
@@ -161,7 +161,7 @@ async def test_an_erased_id_leaves_the_views_and_stays_out(site):
     async with site.runtime() as runtime:
         await start_round(runtime)
         assert (await figures(runtime))["criteria"]["grounded"]["items"] == 2
-        await site.publish("items", Erased(digest=id_digest(secret), by="editor-1"))
+        await site.publish("items", Erasure(digest=id_digest(secret).hex()))
         await publish(site, panel([secret]))
         assert (await figures(runtime))["criteria"]["grounded"]["items"] == 1
         live = await runtime.shared(follow_scorecard)
