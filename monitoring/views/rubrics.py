@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from monitoring.lineage import Lineage, Version
 from monitoring.views.memory import MemoryView
-from schemas.erasure import Erased, id_digest
 from schemas.errors import BadInput
+from schemas.labels import Erasure, id_digest
 from schemas.rubrics import Figure, Rubric, RubricEvent
 from schemas.topics import Entry, Topic
 
@@ -36,7 +36,7 @@ class RubricHistory(MemoryView):
             match decode(value):
                 case RubricEvent() as event:
                     self._take(event)
-                case Erased(digest=digest) if digest not in self.erasures:
+                case Erasure(digest=digest) if digest not in self.erasures:
                     self.erasures.add(digest)
                     taken, self._taken, self.lineages = self._taken, [], {}
                     for event in taken:
@@ -60,7 +60,7 @@ class RubricHistory(MemoryView):
         self._taken.append(event)
 
     def erased(self, item_id: str | None) -> bool:
-        return item_id is not None and bool(self.erasures) and id_digest(item_id) in self.erasures
+        return item_id is not None and bool(self.erasures) and id_digest(item_id).hex() in self.erasures
 
     def lineage(self, criterion: str) -> Lineage:
         if criterion not in self.lineages:
@@ -79,9 +79,9 @@ class RubricHistory(MemoryView):
         return found.evidence.after if found and found.evidence and found.evidence.judge == judge else None
 
 
-def decode(value: bytes | None) -> RubricEvent | Erased | None:
+def decode(value: bytes | None) -> RubricEvent | Erasure | None:
     """A record of the `rubrics` topic, or None for anything else."""
-    for kind in (RubricEvent, Erased):
+    for kind in (RubricEvent, Erasure):
         try:
             return kind.decode(value)
         except BadInput:

@@ -40,6 +40,9 @@ class ShadowView(MemoryView):
     def count(self, criterion: str, version: int) -> int:
         return len(self._verdicts.get((criterion, version), ()))
 
+    def has(self, criterion: str, version: int, item_id: str, attempt: int) -> bool:
+        return (item_id, attempt) in self._verdicts.get((criterion, version), ())
+
     def summary(self, criterion: str, version: int) -> Shadowing:
         verdicts = [v for v in self._verdicts.get((criterion, version), {}).values() if not self._erased(v.item_id)]
         fails, passes = ([v for v in verdicts if v.change == way] for way in ("would_fail", "would_pass"))

@@ -64,7 +64,7 @@ class RubricBook:
 
         event = await self.write(criterion, decide)
         lineage = self.history.lineage(criterion)
-        return (None if event else waiting(lineage, proposed[-1])) or lineage.version(event and event.version)
+        return waiting(lineage, proposed[-1]) or lineage.version(event.version if event else None)
 
     async def propose_guideline(
         self, criterion: str, guideline: str, by: str, note: str = "", base: int | None = None
@@ -106,7 +106,7 @@ class RubricBook:
             return event_of(lineage, action, by, note, version=version(lineage), base=base, **more)
 
         event = await self.write(criterion, decide)
-        return self.history.lineage(criterion).version(event and event.version)
+        return self.history.lineage(criterion).version(event.version if event else None)
 
 
 def event_of(lineage: Lineage, action: Action, by: str, note: str = "", **more: Any) -> RubricEvent:

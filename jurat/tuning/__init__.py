@@ -1,0 +1,1 @@
+"""What the tuning commands share: their input, and how results are shown."""

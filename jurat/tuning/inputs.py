@@ -1,0 +1,73 @@
+"""Labelled texts from files, and names from the command line."""
+
+import argparse
+import getpass
+from collections.abc import Collection
+
+from jurat.label_options import label_file
+from monitoring.benchmark import labelled_drafts
+from schemas.benchmark_files import read_drafts
+from schemas.errors import BadInput
+from schemas.files.layout import quoted
+from schemas.labels import Item, Label, Source
+from schemas.marks import Vocabulary
+from schemas.settings import Settings
+
+_ITEM_FIELDS = {"item_id": "id"} | {name: name for name in ("id", "text", "context", "generator", "attempt", "source")}
+_NOT_OF_LABELS = ("id", "context", "source")
+
+
+def read_labelled(
+    items_path: str, labels_path: str | None, args: argparse.Namespace, settings: Settings, source: Source | None
+) -> tuple[list[Item], list[tuple[Item | None, Label]]]:
+    """The texts, and each label with its text. With no `labels_path`, the labels are in the file of texts."""
+    one_file = labels_path in (None, items_path)
+    if one_file and items_path == "-":
+        raise BadInput("a file with both texts and labels is read twice, so it cannot be standard input")
+    columns = {field: header for field, header in args.columns.items() if field not in _NOT_OF_LABELS}
+    if one_file and "id" in args.columns:
+        columns["item_id"] = args.columns["id"]
+    vocabulary = Vocabulary(settings.criteria, scales={name: one.labels for name, one in settings.criteria.items()})
+    options = argparse.Namespace(**vars(args) | {"columns": columns})
+    file = label_file(labels_path or items_path, options, list(settings.criteria), vocabulary)
+    if not (labels := list(file)):
+        raise BadInput(f"{labels_path or items_path} holds no labels")
+    of_items = {
+        _ITEM_FIELDS[field]: header
+        for field, header in args.columns.items()
+        if field in _ITEM_FIELDS and (one_file or field != "item_id")
+    }
+    withheld = [*file.mark_columns, *args.columns.values(), *Label.model_fields]
+    items = read_drafts(items_path, of_items, withheld, source)
+    labelled = list(labelled_drafts(items, labels))
+    if not any(item for item, _ in labelled):
+        found, wanted = [item.item_id for item in items[:3]], [label.item_id for label in labels[:3]]
+        raise BadInput(
+            f"{items_path}: no text has a label; its ids begin {quoted(found)}, and the labels' {quoted(wanted)}"
+        )
+    return items, labelled
+
+
+def known_name(name: str, criteria: Collection[str]) -> str:
+    """The criterion of that name, in any letter case."""
+    spelled = name if name in criteria else {each.casefold(): each for each in criteria}.get(name.strip().casefold())
+    if spelled is None:
+        raise BadInput(f"no criterion is named {name!r}; there are: {', '.join(criteria) or 'none'}")
+    return spelled
+
+
+def chosen_criteria(name: str | None, settings: Settings) -> list[str]:
+    if not settings.criteria:
+        settings.require_criteria()
+    return [known_name(name, settings.criteria)] if name else list(settings.criteria)
+
+
+def add_by_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--by", metavar="NAME", help="who does this, for the history (default: your login name)")
+
+
+def person(args: argparse.Namespace) -> str:
+    try:
+        return str(getpass.getuser() if args.by is None else args.by)
+    except (KeyError, OSError):
+        raise BadInput("say who does this with --by NAME") from None

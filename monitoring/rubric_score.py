@@ -1,0 +1,91 @@
+"""How a rubric did on labelled examples: RART's score, and the figures with their intervals."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from monitoring.accuracy import class_figures, reasoning_figures
+from monitoring.benchmark import Example
+from monitoring.estimate import Estimate, paired_difference
+from schemas.record import Mark
+from schemas.rubrics import Figure
+
+SPECIFICITY_WEIGHT = 3
+
+
+class Answer(NamedTuple):
+    """The judge's, on one example."""
+
+    label: Mark
+    reason: str
+    fails: bool
+    same_reason: bool | None = None
+    """Whether the meta-judge matched the reason with the raters'. None where it was not asked."""
+
+    def is_right(self, example: Example) -> bool:
+        """The right answer, and not for a wrong reason."""
+        return self.fails == example.fails and self.same_reason is not False
+
+
+Answers = Mapping[Example, Answer]
+"""An example on which the judge or the meta-judge gave an error is absent."""
+
+
+class Scoring:
+    """`3·specificity + recall + right-reason recall` over a set of examples, as a sum of points for each."""
+
+    def __init__(self, examples: Sequence[Example], reasons: bool) -> None:
+        fails, explained = sum(each.fails for each in examples), sum(each.explained for each in examples)
+        self._caught = SPECIFICITY_WEIGHT / max(1, fails)
+        self._kept = 1 / max(1, len(examples) - fails)
+        self._right_reason = reasons / max(1, explained)
+
+    def most(self, example: Example) -> float:
+        return self._caught + self._right_reason * example.explained if example.fails else self._kept
+
+    def points(self, example: Example, answer: Answer) -> float:
+        if answer.fails != example.fails:
+            return 0
+        return self._caught + self._right_reason * bool(answer.same_reason) if example.fails else self._kept
+
+    def total(self, answers: Answers) -> float:
+        return sum(self.points(example, answer) for example, answer in answers.items())
+
+    def gain(self, before: Answers, after: Answers) -> float:
+        """On the examples that both have. Rounded, so that an equal score is never higher by a float's last bit."""
+        both = [example for example in after if example in before]
+        return round(sum(self.points(each, after[each]) - self.points(each, before[each]) for each in both), 9)
+
+
+def figures(answers: Answers) -> dict[str, Figure]:
+    """Fails with no rationale count for specificity, and are left out of the two reasoning figures."""
+    truth = np.array([example.fails for example in answers], dtype=bool)
+    said = np.array([answer.fails for answer in answers.values()], dtype=bool)
+    explained = np.array([example.explained for example in answers], dtype=bool)
+    same = np.array([answer.same_reason for answer in answers.values()], dtype=float)
+    labels = class_figures(truth, said, np.ones(len(truth)))
+    found = {name: labels[name] for name in ("specificity", "recall")}
+    found |= reasoning_figures(said[explained], same[explained], np.ones(int(explained.sum())))
+    return {name: _figure(estimate) for name, estimate in found.items()}
+
+
+def differences(before: Answers, after: Answers) -> dict[str, Figure]:
+    """After minus before, paired by example. Both must have the same examples."""
+
+    def paired(examples: list[Example], with_reason: bool = False) -> Figure:
+        hits = (
+            [side[each].is_right(each) if with_reason else side[each].fails == each.fails for each in examples]
+            for side in (before, after)
+        )
+        return _figure(paired_difference(*hits))
+
+    return {
+        "specificity": paired([each for each in before if each.fails]),
+        "recall": paired([each for each in before if not each.fails]),
+        "right_reason_recall": paired([each for each in before if each.explained], with_reason=True),
+    }
+
+
+def _figure(estimate: Estimate) -> Figure:
+    return Figure(**estimate.json())

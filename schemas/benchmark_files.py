@@ -1,0 +1,78 @@
+"""Files of benchmark texts, and of rubrics."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import get_args
+
+from pydantic import BaseModel, ValidationError
+
+from schemas.errors import BadInput, describe
+from schemas.files import Layout, Row, layout_of, read_rows, record_reader
+from schemas.files.explanations import ALIASES, ExplanationReader
+from schemas.gate import Explanation, fingerprint
+from schemas.labels import Item, Source
+from schemas.rubrics import Rubric
+
+SOURCES: tuple[Source, ...] = get_args(Source)
+
+
+def read_drafts(
+    path: str | Path, columns: Mapping[str, str], withhold: Collection[str] = (), source: Source | None = None
+) -> list[Item]:
+    """A file of explanations, whose rows may also have an `attempt` and a `source`, and may repeat.
+
+    `source` is for rows that have none. It must be given if the file's own `source` means something else.
+    """
+    layout = Layout({**layout_of(Explanation, aliases=ALIASES).fields, "attempt": (), "source": ()}, ["text"], columns)
+    read_explanation, read_item = ExplanationReader(withhold), record_reader(Item)
+    drafts: dict[tuple[str, int], Item] = {}
+    for row in read_rows(path, layout):
+        if row.separator and "id" not in row.columns:
+            row.fields["id"] = f"line-{row.line}"
+        own = {"attempt": row.fields.pop("attempt", None) or 0, "source": _take_source(row, source)}
+        explanation = read_explanation(row)
+        row.fields.clear()
+        row.fields.update(own, item_id=explanation.id, text=explanation.text)
+        item = read_item(row).model_copy(
+            update=explanation.model_dump(include={"context", "generator", "item_added_at"})
+        )
+        first = drafts.setdefault((item.item_id, item.attempt), item)
+        if first is not item and not same_content(first, item):
+            raise row.error(f"the id {item.item_id!r} was given to another text or context above")
+    last = dict(sorted(drafts))
+    return [item.model_copy(update={"last": item.attempt == last[item.item_id]}) for item in drafts.values()]
+
+
+def same_content(one: Item, other: Item) -> bool:
+    return fingerprint(one.text, one.context) == fingerprint(other.text, other.context)
+
+
+def _take_source(row: Row, otherwise: Source | None) -> Source:
+    word = str(row.fields.get("source") or "").strip().casefold()
+    if word in SOURCES:
+        del row.fields["source"]
+        return word
+    if word and not otherwise:
+        raise row.error(f"source is not one of {', '.join(SOURCES)}; if it means something else, add --source")
+    return otherwise or "sampled"
+
+
+class _Entry(BaseModel):
+    definition: Rubric
+
+
+class _RubricFile(BaseModel):
+    criteria: dict[str, _Entry]
+
+
+def read_rubrics(path: str | Path) -> dict[str, Rubric]:
+    """The rubrics that `jurat tune --json` or `jurat rubric export` printed."""
+    try:
+        found = _RubricFile.model_validate_json(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise BadInput(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except ValidationError as error:
+        raise BadInput(f"{path}: not from `jurat tune --json` or `jurat rubric export`: {describe(error)}") from None
+    return {name: entry.definition.model_copy(update={"criterion": name}) for name, entry in found.criteria.items()}

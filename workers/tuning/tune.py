@@ -1,0 +1,141 @@
+"""One criterion's tuning run: the search, and the starting and the best rubric measured once on test."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from monitoring.benchmark import SPLITS, Benchmark, Example
+from monitoring.rubric_score import Answer, Answers, Scoring, differences, figures
+from schemas import limits
+from schemas.rubrics import Evidence, Flip, Rubric
+from schemas.settings.gate import Criterion
+from schemas.settings.tuning import TuningSettings
+from workers.tuning.budget import BudgetSpent
+from workers.tuning.examiner import Cast, Examiner
+from workers.tuning.reflector import Reflector
+from workers.tuning.search import Search, Step, Stop, require_answers
+
+log = logging.getLogger(__name__)
+
+_FLIPS_KEPT = 50
+_FLIP_BYTES = 1000
+
+
+@dataclass(frozen=True)
+class Tuned:
+    start: Rubric
+    best: Rubric
+    """The winner on validation. It is `improved` only if it also scores higher on test."""
+    improved: bool
+    evidence: Evidence
+    stopped: Stop
+    summary: str
+    steps: Sequence[Step] = ()
+    errors: int = 0
+
+
+async def tune(
+    start: Rubric,
+    criterion: Criterion,
+    benchmark: Benchmark,
+    cast: Cast,
+    settings: TuningSettings,
+    vanilla: bool = False,
+) -> Tuned:
+    """Both methods are measured on test with the meta-judge, so that their figures can be compared."""
+    budget, test, examiner = cast.budget, benchmark.split("test"), Examiner(cast, criterion)
+    calls, cost = budget.usage.calls, budget.usage.cost
+    reflector = Reflector(cast.reflector, criterion, settings, not vanilla)
+    train, validation = benchmark.split("train"), benchmark.split("validation")
+    search = Search(start, train, validation, examiner, reflector, budget, settings, not vanilla)
+
+    def evidence(before: Answers, after: Answers) -> Evidence:
+        return Evidence(
+            method="vanilla" if vanilla else "rart",
+            judge=cast.judge.name,
+            splits={name: len(benchmark.split(name)) for name in SPLITS},
+            rounds=max(0, len(search.steps) - 1),
+            calls=budget.usage.calls - calls,
+            cost=budget.usage.cost - cost,
+            **_compared(before, after),
+        )
+
+    if shortfall := benchmark.shortfall(settings):
+        return Tuned(start, start, False, evidence({}, {}), "too_small", f"Not tuned: {shortfall}.")
+    _introduce(benchmark, settings)
+    try:
+        before = await examiner.answers(start, test, reasons=True)
+    except BudgetSpent:
+        summary = "Not tuned: the budget ran out before the current rubric was measured. Run it again to go on."
+        return Tuned(start, start, False, evidence({}, {}), "budget", summary)
+    require_answers(before, test, examiner)
+
+    # What the search finds is worth nothing unmeasured, so the calls for that are kept back.
+    budget.reserved = len(before) + sum(len(example.rationales) for example in before if example.fails)
+    stopped = await search.run()
+    budget.reserved, best, after = 0, start, before
+    if search.best is not start:
+        with suppress(BudgetSpent):
+            after, best = await examiner.answers(search.best, list(before), reasons=True), search.best
+        require_answers(after, list(before), examiner)
+        before = {example: before[example] for example in after}
+    improved = Scoring(list(before), not vanilla).gain(before, after) > 0
+    found = evidence(before, after)
+    summary = _summary(found, improved, best is not start, stopped)
+    return Tuned(start, best, improved, found, stopped, summary, search.steps, examiner.errors)
+
+
+def _introduce(benchmark: Benchmark, settings: TuningSettings) -> None:
+    name, summary = benchmark.criterion, benchmark.summary(settings)
+    sizes = ", ".join(f"{split} {counts['items']}" for split, counts in summary["splits"].items())
+    log.info("%s: tuning on %d fails and %d passes (%s)", name, summary["fails"], summary["passes"], sizes)
+    if unexplained := summary["fails_without_rationale"]:
+        log.warning("%s: %d fails have no rationale, and count only for specificity", name, unexplained)
+    for cause, count in benchmark.left_out.items():
+        log.warning("%s: left out %d %s", name, count, cause)
+
+
+def _compared(before: Answers, after: Answers) -> dict[str, Any]:
+    flipped = [each for each in before if before[each].is_right(each) != after[each].is_right(each)]
+    fixed = [each for each in flipped if after[each].is_right(each)]
+    broken = [each for each in flipped if before[each].is_right(each)]
+    return {
+        "before": figures(before),
+        "after": figures(after),
+        "difference": differences(before, after),
+        "fixed_count": len(fixed),
+        "broken_count": len(broken),
+        "fixed": [_flip(each, before[each], after[each]) for each in fixed[:_FLIPS_KEPT]],
+        "broken": [_flip(each, before[each], after[each]) for each in broken[:_FLIPS_KEPT]],
+    }
+
+
+def _flip(example: Example, before: Answer, after: Answer) -> Flip:
+    return Flip(
+        item_id=example.item.item_id,
+        attempt=example.item.attempt,
+        text=limits.clip(example.item.text, _FLIP_BYTES),
+        label="fail" if example.fails else "pass",
+        rationale=limits.clip(example.rationales[0], _FLIP_BYTES) if example.rationales else None,
+        before=before.label,
+        before_reason=limits.clip(before.reason, _FLIP_BYTES),
+        after=after.label,
+        after_reason=limits.clip(after.reason, _FLIP_BYTES),
+    )
+
+
+def _summary(evidence: Evidence, improved: bool, won_validation: bool, stopped: Stop) -> str:
+    if improved:
+        counts = f"it mends {evidence.fixed_count} items and breaks {evidence.broken_count}"
+        clear = any(figure.low is not None and figure.low > 0 for figure in evidence.difference.values())
+        return f"Better on the test split: {counts}." + ("" if clear else " The gain is within what chance could give.")
+    if won_validation:
+        return "No better than the current rubric: an edit won on validation, but not on the test split."
+    why = {
+        "thresholds": "it clears every threshold on validation already",
+        "no_mistakes": "it makes no mistake on train to learn from",
+        "budget": "the budget ran out before an edit had won",
+    }
+    return f"No better than the current rubric: {why.get(stopped, 'no edit scored higher on validation')}."
