@@ -9,7 +9,7 @@ from monitoring.estimate import Estimate, Floats, Ints, ratio, resample, summari
 
 Level = Literal["nominal", "ordinal", "interval", "ratio"]
 
-_ENOUGH_SHARED = 20
+ENOUGH_SHARED = 20
 
 
 def pair_figures(one: Ints, other: Ints, weights: Floats, points: Floats, ordered: bool) -> dict[str, Estimate]:
@@ -50,21 +50,22 @@ def kappa_lead(one: Ints, other: Ints, truth: Ints, weights: Floats, size: int) 
     return summarise(first - second, len(kinds))
 
 
-def mean_pair_kappa(marks: Ints, weights: Floats, distance: Floats) -> Estimate | None:
+def mean_pair_kappa(marks: Ints, weights: Floats, distance: Floats, *, first_only: bool = False) -> Estimate | None:
     """Cohen's kappa averaged over pairs of raters (Light, 1971), each pair counting by the items that it shares.
 
     `marks` has a row for each item and a column for each rater. Pairs that share few items are left out, as their
     kappa is mostly noise. None if that leaves no pair, which is what a crowd of passing raters looks like.
+    With `first_only`, the pairs are those of the first column, which may be a judge, with each of the others.
     """
     given = marks >= 0
     shared = given.T.astype(float) @ given
-    pairs = list(combinations(range(marks.shape[1]), 2))
+    pairs = [pair for pair in combinations(range(marks.shape[1]), 2) if pair[0] == 0 or not first_only]
     most = max((shared[pair] for pair in pairs), default=0)
-    if not most or most < min(_ENOUGH_SHARED, (given.sum(1) > 1).sum() / 2):
+    if not most or most < min(ENOUGH_SHARED, (given.sum(1) > 1).sum() / 2):
         return None
-    pairs = [pair for pair in pairs if shared[pair] >= min(_ENOUGH_SHARED, most)]
+    pairs = [pair for pair in pairs if shared[pair] >= min(ENOUGH_SHARED, most)]
     used = np.any([given[:, a] & given[:, b] for a, b in pairs], axis=0)
-    patterns, kinds = np.unique(marks[used], axis=0, return_inverse=True)
+    patterns, kinds = _distinct_rows(marks[used])
 
     def describe(seen: Ints) -> Floats:
         return np.hstack([_pair_features(patterns[seen, a], patterns[seen, b], [distance]) for a, b in pairs])
@@ -114,11 +115,18 @@ def _panel_totals(counts: Ints, weights: Floats, distance: Floats, *, per_item: 
         return np.hstack([within, panels]) / (size if per_item else 1)
 
     pairable = counts.sum(1) > 1
-    patterns, kinds = np.unique(counts[pairable], axis=0, return_inverse=True)
+    patterns, kinds = _distinct_rows(counts[pairable])
     one_hot = np.eye(len(distance))
     one, other = _imagined_pairs(len(distance))
     prior = features(one_hot[one] + one_hot[other])
     return resample(kinds, weights[pairable], lambda seen: features(patterns[seen]), prior, 2), len(kinds)
+
+
+def _distinct_rows(rows: Ints) -> tuple[Ints, Ints]:
+    """As `np.unique` along an axis, which is many times slower."""
+    order = np.lexsort(rows.T)
+    first = np.r_[True, np.diff(rows[order], axis=0).any(1)][: len(rows)]
+    return rows[order][first], (first.cumsum() - 1)[np.argsort(order)]
 
 
 def _imagined_pairs(size: int) -> tuple[Ints, Ints]:

@@ -41,7 +41,8 @@ class Episode:
 @dataclass
 class Drift:
     rule: LabelRule
-    items: int
+    order: Ints
+    """The cases that were tested."""
     tests: list[Test]
     episodes: list[Episode] = field(default_factory=list)
 
@@ -57,6 +58,13 @@ class Drift:
     @property
     def active(self) -> bool:
         return bool(self.episodes) and self.episodes[-1].ended is None
+
+    def since_recovery(self, cases: int) -> Bools:
+        """Which of the panel's cases came after the last episode that ended. A judge is not held to what it was."""
+        ended = max((episode.ended for episode in self.episodes if episode.ended is not None), default=-1)
+        since = np.ones(cases, dtype=bool)
+        since[self.order[: ended + 1]] = False
+        return since
 
     @property
     def calm(self) -> bool:
@@ -85,7 +93,7 @@ def find_drift(
             spread = np.zeros(len(order))
             spread[positions] = steps
             tests.append(Test(kind, metric, name, watch(spread, THRESHOLDS[metric, name])))
-    return Drift(rule, len(order), tests)
+    return Drift(rule, order, tests)
 
 
 def unseen_drafts(scorecard: Scorecard, panel: Panel) -> Floats:

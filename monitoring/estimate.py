@@ -7,6 +7,7 @@ of about two items, so that a sample with no disagreement does not claim certain
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -91,22 +92,29 @@ def resample(
     """
     if not len(kinds):
         return np.zeros((1, prior.shape[1]))
-    random = np.random.default_rng(0)
     weights = weights / weights.mean()
     seen, kind = np.unique(kinds, return_inverse=True)
     features = describe(seen)
     if len(seen) > _MOST_KINDS:
         # Items dealt at random into equal hands vary as the items do, and are far fewer.
         hands = np.zeros((_MOST_KINDS, features.shape[1]))
-        np.add.at(hands, random.permutation(len(kinds)) % _MOST_KINDS, features[kind] * weights[:, None])
+        np.add.at(
+            hands, np.random.default_rng(0).permutation(len(kinds)) % _MOST_KINDS, features[kind] * weights[:, None]
+        )
         features, shape = hands, np.ones(_MOST_KINDS)
     else:
         # The sum of a kind's exponential weights, as one gamma with the same mean and variance.
         total, squares = np.bincount(kind, weights), np.bincount(kind, weights**2)
         features, shape = features * (squares / total)[:, None], np.round(total**2 / squares, 9)
     imagined = np.full(len(prior), 0.5 if strength is None else strength / len(prior))
-    draws = random.standard_gamma(np.r_[shape, imagined], (_DRAWS, len(shape) + len(prior)))
-    return np.vstack([shape @ features, draws @ np.vstack([features, prior])])
+    draws = np.array([_gammas(seed, one) for seed, one in enumerate([*imagined.tolist(), *shape.tolist()])])
+    return np.hstack([(shape @ features)[:, None], np.vstack([prior, features]).T @ draws]).T
+
+
+@lru_cache(maxsize=1024)
+def _gammas(seed: int, shape: float) -> Floats:
+    """Seeded, so that the same labels give the same interval. Small counts recur all through a report."""
+    return np.random.default_rng(seed).standard_gamma(shape, _DRAWS)
 
 
 def ratio(above: Floats, below: Floats) -> Floats:

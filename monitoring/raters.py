@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from monitoring.agreement import Level, fleiss_kappa, krippendorff_alpha, mean_pair_kappa, pair_figures
-from monitoring.estimate import Bools, Estimate
+from monitoring.agreement import ENOUGH_SHARED, Level, fleiss_kappa, krippendorff_alpha, mean_pair_kappa, pair_figures
+from monitoring.estimate import Bools, Estimate, Ints
 from monitoring.panel import Panel, commonest
 
 _PAIRED_RATERS = 12
 """Pairs are formed among this many of the busiest raters."""
 _LISTED_RATERS = 200
-ENOUGH_ITEMS = 20
 
 
 def panel_figures(panel: Panel, rows: Bools, level: Level) -> dict[str, Estimate]:
@@ -41,13 +40,30 @@ def rater_pairs(panel: Panel) -> list[dict[str, Any]]:
     shared = {
         (a, b): int(((marks[:, a] >= 0) & (marks[:, b] >= 0)).sum()) for a, b in combinations(range(marks.shape[1]), 2)
     }
-    enough = max(1, min(ENOUGH_ITEMS, max(shared.values(), default=0)))
+    enough = max(1, min(ENOUGH_SHARED, max(shared.values(), default=0)))
     return [
         {"raters": sorted([panel.raters[a], panel.raters[b]])}
         | pair_figures(marks[:, a], marks[:, b], panel.weights, panel.points, panel.ordered)
         for (a, b), n in shared.items()
         if n >= enough
     ]
+
+
+def against_raters(panel: Panel, judge: Ints) -> dict[str, Any]:
+    """A judge with single raters. That is the footing of the raters' own kappa, which a majority would flatter."""
+    marks = panel.rater_marks(_PAIRED_RATERS)
+    shared = ((marks >= 0) & (judge >= 0)[:, None]).sum(0)
+    enough = max(1, min(ENOUGH_SHARED, shared.max(initial=0)))
+    mean = mean_pair_kappa(
+        np.column_stack([judge, marks]), panel.weights, 1 - np.eye(len(panel.marks)), first_only=True
+    )
+    return {
+        "kappa_with_a_rater": mean or Estimate(),
+        "against_raters": {
+            panel.raters[seat]: pair_figures(judge, marks[:, seat], panel.weights, panel.points, panel.ordered)
+            for seat in np.flatnonzero(shared >= enough)
+        },
+    }
 
 
 def against_the_rest(panel: Panel) -> dict[str, dict[str, Estimate]]:

@@ -12,7 +12,7 @@ from monitoring import judges, raters
 from monitoring.agreement import Level, kappa_lead, pair_figures
 from monitoring.band import bands
 from monitoring.drift import find_drift, unseen_drafts
-from monitoring.estimate import Bools, Estimate, share
+from monitoring.estimate import Bools, Estimate, Ints, share
 from monitoring.outcomes import Tally, bad_served, outcome_figures
 from monitoring.panel import Answers, Panel
 from monitoring.scorecard import Judge, Scorecard
@@ -20,7 +20,6 @@ from monitoring.scorecard import Judge, Scorecard
 _MOST_ROUNDS = 104
 _MOST_GENERATORS = 50
 _MOST_PAIRED_JUDGES = 12
-_RATERS_PER_JUDGE = 10
 
 
 @dataclass(frozen=True)
@@ -145,7 +144,7 @@ class _Section:
         panel, judged = self.panel, answers.marks >= 0
         drift = find_drift(self.scorecard, panel, answers, self.options.approved.get((self.criterion, judge)))
         one_sided = judged & (unseen_drafts(self.scorecard, panel) > 0)
-        gaps = judges.shortfalls(panel, answers, ~one_sided)
+        gaps = judges.shortfalls(panel, answers, ~one_sided & drift.since_recovery(len(panel.cases)))
         conclusion, summary = judges.conclude(gaps, drift)
         if one_sided.any():
             summary += (
@@ -154,8 +153,6 @@ class _Section:
             )
         overall = self._scored(answers, self.everything)
         slices = {name: self._scored(answers, rows) for name, rows in self.slices.items() if judged[rows].any()}
-        marks = panel.rater_marks(_RATERS_PER_JUDGE).T
-        enough = min(raters.ENOUGH_ITEMS, (marks >= 0).sum(1).max(initial=0))
         return {
             "rubric_version": judge[1],
             "conclusion": conclusion,
@@ -174,11 +171,7 @@ class _Section:
                     for e in drift.episodes
                 ],
             },
-            "against_raters": {
-                rater: self._pair(answers.marks, own)
-                for rater, own in zip(panel.raters, marks, strict=False)
-                if (own >= 0).sum() >= enough
-            },
+            **raters.against_raters(panel, answers.marks),
             "slices": slices,
             "rounds": {name: self._scored(answers, rows) for name, rows in self.rounds.items() if judged[rows].any()},
             "versions": {
@@ -195,7 +188,7 @@ class _Section:
             "below_band": any(band.below for band in found.values()),
         }
 
-    def _pair(self, one: Any, other: Any) -> dict[str, Estimate]:
+    def _pair(self, one: Ints, other: Ints) -> dict[str, Estimate]:
         return pair_figures(one, other, self.panel.weights, self.panel.points, self.panel.ordered)
 
 

@@ -3,6 +3,7 @@
 from rich import box
 from rich.console import Console
 from rich.table import Table
+from rich.text import Text
 
 from jurat.output import printable
 from jurat.report import wording
@@ -35,16 +36,19 @@ def _criterion(console: Console, name: str, criterion: Json) -> None:
         console.print("No verdict is on a labelled draft.\n")
         return
     metrics = {key: title for key, title in wording.defined(criterion).items() if key in _IN_TABLE}
+    gap = " " if console.width > 40 + 21 * len(metrics) else "\n"
     table = _table("Judge", "n", *metrics.values())
     for judge, found in wording.ranked(criterion):
         version = "" if found["rubric_version"] is None else f" (rubric {found['rubric_version']})"
         table.add_row(
-            printable(judge) + version, f"{found['items']:,}", *(wording.figure(found[key]) for key in metrics)
+            printable(judge) + version,
+            f"{found['items']:,}",
+            *(wording.figure(found[key]).replace(" ", gap, 1) for key in metrics),
         )
     console.print(table)
     for judge, found in wording.ranked(criterion):
-        console.print(f"{printable(judge)}: ", end="", style=_COLOURS[found["conclusion"]])
-        console.print(f"{found['summary']} Status: {wording.drift(found)}.")
+        named = (f"{printable(judge)}: ", _COLOURS[found["conclusion"]])
+        console.print(Text.assemble(named, f"{found['summary']} Status: {wording.drift(found)}."))
     if choice := wording.choice(criterion):
         console.print(printable(choice), style="bold")
     console.print()

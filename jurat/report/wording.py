@@ -62,7 +62,9 @@ def sample(criterion: Json) -> str:
 def drift(judge: Json) -> str:
     state = judge["drift"]
     fired = "drifting" if state["active"] else "drifted, then recovered" if state["drifted"] else "no drift"
-    band = "; below the band" if state["below_band"] else "; within the band" if judge["band"] else ""
+    band = (
+        "; below the published band" if state["below_band"] else "; within the published band" if judge["band"] else ""
+    )
     return f"{fired} ({state['rule']} rule){band}"
 
 

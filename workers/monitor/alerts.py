@@ -91,7 +91,7 @@ def _evidence(joined: Joined, panel: Panel, answers: Answers, drift: Drift) -> d
     recent[np.flatnonzero(answers.marks >= 0)[-joined.settings.monitor.window :]] = True
     found = figures(panel, answers, recent)
     return {
-        "items": drift.items,
+        "items": len(drift.order),
         "tests": [
             {
                 "rule": rule,
