@@ -10,13 +10,15 @@ from monitoring.ranking.methods import METHODS
 _HEAD_TO_HEAD = 8
 """The generators that fit across a terminal."""
 
-_FIGURES = {
+_AGREEMENT = {
     "agreement": "Agreement with a person",
-    "agreement_without_ties": "The same, without ties",
+    "agreement_without_ties": "Without ties",
+    "spearman": "Spearman with people's ranking",
+}
+_BIASES = {
     "swap_consistency": "Swap consistency",
     "first_position_share": "First position's share",
     "longer_text_share": "Longer text's share",
-    "spearman": "Spearman with people's ranking",
 }
 
 
@@ -40,14 +42,12 @@ def print_leaderboard(board: dict[str, Any]) -> None:
 def _print_voters(board: dict[str, Any]) -> None:
     voters = [("People", board["humans"])] if board["humans"]["votes"] else []
     voters += [(name, figures | figures["rank_agreement"]) for name, figures in board["judges"].items()]
-    rows = [
-        [title, *(_figure(figures.get(key)) for _, figures in voters)]
-        for key, title in _FIGURES.items()
-        if any(_figure(figures.get(key)) for _, figures in voters)
-    ]
-    if rows:
-        print_table(["", *(name for name, _ in voters)], rows)
-        print()
+    for columns in (_AGREEMENT, _BIASES):
+        keys = [key for key in columns if any(_figure(figures.get(key)) for _, figures in voters)]
+        if keys:
+            rows = ([name, *(_figure(figures.get(key)) for key in keys)] for name, figures in voters)
+            print_table(["Votes by", *(columns[key] for key in keys)], rows)
+            print()
 
 
 def _print_standings(rows: list[dict[str, Any]], decimals: int) -> None:

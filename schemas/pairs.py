@@ -1,6 +1,7 @@
 """Two generators' texts for one input, and the votes on which is better."""
 
 import re
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field
@@ -56,6 +57,15 @@ class Vote(Record):
     length_b: Length | None = None
     rerun: int = Field(0, ge=0, le=RERUNS, description="How often this judge had flipped on the pair before.")
 
+    @property
+    def extra_length_a(self) -> int:
+        return extra_length(self.length_a, self.length_b)
+
+
+def extra_length(a: int | None, b: int | None) -> int:
+    """How much longer a is than b; 0 if unknown."""
+    return 0 if a is None or b is None else a - b
+
 
 class Pair(Record):
     """Two texts to compare."""
@@ -105,25 +115,20 @@ class Pair(Record):
         )
 
 
-class Ballot(NamedTuple):
-    """What the statistics need of a vote, light enough to hold by the million."""
+class Ballots(NamedTuple):
+    """What the statistics need of some votes, a column for each field. One that no vote has may be empty."""
 
-    model_a: str
-    model_b: str
-    winner: Winner
-    rater: str | None = None
-    rater_kind: RaterKind | None = None
-    pair_id: str | None = None
-    order: Order | None = None
-    input_id: str | None = None
-    extra_length_a: int = 0
-    """How much longer a is than b; 0 if unknown."""
-    rerun: int = 0
+    model_a: Sequence[str]
+    model_b: Sequence[str]
+    winner: Sequence[Winner]
+    rater: Sequence[str | None] = ()
+    rater_kind: Sequence[RaterKind | None] = ()
+    pair_id: Sequence[str | None] = ()
+    order: Sequence[Order | None] = ()
+    input_id: Sequence[str | None] = ()
+    extra_length_a: Sequence[int] = ()
+    rerun: Sequence[int] = ()
 
     @classmethod
-    def of(cls, vote: Vote) -> Self:
-        extra = 0 if vote.length_a is None or vote.length_b is None else vote.length_a - vote.length_b
-        who = (vote.rater, vote.rater_kind)
-        return cls(
-            vote.model_a, vote.model_b, vote.winner, *who, vote.pair_id, vote.order, vote.input_id, extra, vote.rerun
-        )
+    def of(cls, votes: Sequence[Vote]) -> Self:
+        return cls._make([getattr(vote, name) for vote in votes] for name in cls._fields)

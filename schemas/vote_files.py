@@ -1,7 +1,10 @@
 """Files of votes, in Jurat's spelling and in those that people publish."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +12,9 @@ from pydantic_core import to_json
 
 from schemas import limits
 from schemas.errors import BadInput
-from schemas.files import Layout, Row, cells, read_rows
+from schemas.files import Block, Layout, Row, cells, try_blocks
 from schemas.files.layout import plain, quoted
-from schemas.pairs import RERUNS, Ballot, Order, Pair, RaterKind, Winner
+from schemas.pairs import RERUNS, Ballots, Order, Pair, RaterKind, Winner, extra_length
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +33,8 @@ _FIELDS = {
     **dict.fromkeys(("prompt", "order", "rater_kind", "length_a", "length_b", "rerun", *_ONE_HOT), ()),
 }
 
-_WINNERS: dict[Any, Winner] = {"a": "a", "b": "b", "tie": "tie", "model_a": "a", "model_b": "b"}
+_EXACT = ("a", "b", "tie", "model_a", "model_b")
+"""These name a side even where a generator has the same name."""
 _WINNER_WORDS: dict[str, Winner] = {
     **dict.fromkeys(("a", "modela", "left", "first", "awins"), "a"),
     **dict.fromkeys(("b", "modelb", "right", "second", "bwins"), "b"),
@@ -39,75 +43,129 @@ _WINNER_WORDS: dict[str, Winner] = {
 }
 _ORDERS: dict[str, Order] = {"ab": "ab", "ba": "ba"}
 _KINDS: dict[str, RaterKind] = {"person": "person", "human": "person", "judge": "judge", "model": "judge"}
-_RARE = frozenset({"order", "rater_kind", "length_a", "length_b", "rerun", "input_id", "prompt"})
 
 
 def read_ballots(
     path: str | Path, columns: Mapping[str, str] | None = None, pairs: Mapping[str, Pair] | None = None
-) -> Iterator[Ballot]:
+) -> Iterator[Ballots]:
     """`pairs`, by id, supplies the inputs and lengths that the votes lack."""
-    layout = Layout(_FIELDS, ("model_a", "model_b"), columns)
-    about = {id: (pair.model_a, pair.input_id(), len(pair.a) - len(pair.b)) for id, pair in (pairs or {}).items()}
-    unjudged = 0
-    for row in read_rows(path, layout):
-        if "error" in row.fields and "winner" not in row.fields:
-            unjudged += 1
-            continue
-        try:
-            ballot = _ballot(row)
-        except BadInput as error:
-            raise row.error(error) from None
-        if about and ballot.pair_id in about:
-            model_a, input_id, extra = about[ballot.pair_id]
-            swapped = model_a == ballot.model_b != ballot.model_a
-            ballot = ballot._replace(input_id=input_id or ballot.input_id, extra_length_a=-extra if swapped else extra)
-        yield ballot
-    if unjudged:
-        log.warning("%s: %d pairs have an error in place of a vote, and do not count", path, unjudged)
+    blocks = _judged(try_blocks(path, Layout(_FIELDS, ("model_a", "model_b"), columns)))
+    batches = map(_ballots, blocks)
+    if not pairs:
+        return batches
+    about = {id: (pair.model_a, pair.input_id(), len(pair.a) - len(pair.b)) for id, pair in pairs.items()}
+
+    def completed(ballots: Ballots) -> Ballots:
+        size = len(ballots.winner)
+        inputs, extras = list(ballots.input_id or [None] * size), list(ballots.extra_length_a or [0] * size)
+        for index, pair_id in enumerate(ballots.pair_id):
+            if pair_id in about:
+                model_a, inputs[index], extra = about[pair_id]
+                extras[index] = -extra if model_a == ballots.model_b[index] != ballots.model_a[index] else extra
+        return ballots._replace(input_id=inputs, extra_length_a=extras)
+
+    return map(completed, batches)
 
 
-def _ballot(row: Row) -> Ballot:
-    get = row.fields.get
-    a, b = _name("model_a", get("model_a")), _name("model_b", get("model_b"))
-    if not a or not b:
-        raise BadInput(_lacks(row, "model_b" if a else "model_a"))
-    said = get("winner")
-    winner = (_WINNERS.get(said) if type(said) is str else None) or _winner(row, said, a, b)
-    rater, pair_id = _name("rater", get("rater")), _name("pair_id", get("pair_id"))
-    if _RARE.isdisjoint(row.fields):
-        return Ballot(a, b, winner, rater, None, pair_id)
-    length_a, length_b = _count(row, "length_a", 2**31), _count(row, "length_b", 2**31)
-    order, kind = _word("order", get("order")), _word("rater_kind", get("rater_kind"))
-    if order and order not in _ORDERS:
-        raise BadInput(f"order: {cells.shown(get('order'))} is not ab or ba")
-    if kind and kind not in _KINDS:
-        raise BadInput(f"rater_kind: {cells.shown(get('rater_kind'))} is not person or judge")
-    return Ballot(
-        a,
-        b,
-        winner,
-        rater,
-        _KINDS.get(kind),
-        pair_id,
-        _ORDERS.get(order),
-        _name("input_id", get("input_id")) or _input(get("prompt")),
-        0 if length_a is None or length_b is None else length_a - length_b,
-        _count(row, "rerun", RERUNS) or 0,
+def _judged(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Without the lines where `jurat compare` wrote an error."""
+    errors = 0
+    for block in blocks:
+        if block.faults:
+            index = min(block.faults)
+            raise block.row(index).error(block.faults[index])
+        if "error" in block.names:
+            kept = ["error" not in fields or "model_a" in fields for fields in block.fields]
+            errors += kept.count(False)
+            block.lines, block.fields = list(compress(block.lines, kept)), list(compress(block.fields, kept))
+        if block.lines:
+            yield block
+    if errors:
+        log.warning("%s: pairs with an error in place of a vote, which do not count: %d", block.file, errors)
+
+
+def _ballots(block: Block) -> Ballots:
+    """A column at a time, which is several times faster than a row at a time."""
+    present = block.names
+
+    def read(field: str, convert: Callable[[Any], Any]) -> list[Any]:
+        if field not in present:
+            return []
+        values = block.column(field)
+        # A list in a cell, or a bad value, is left for the slow way, which knows its line.
+        with suppress(TypeError, BadInput):
+            meanings = {value: convert(value) for value in set(values)}
+            return list(map(meanings.__getitem__, values))
+        return _by_row(block, lambda row: convert(row.fields.get(field)), f"{field}: ")
+
+    def names(field: str) -> list[Any]:
+        return (field in present and _plain_names(block.column(field))) or read(field, _name)
+
+    a, b = names("model_a"), names("model_b")
+    for field, side in (("model_a", a), ("model_b", b)):
+        if not side or not all(side):
+            row = block.row(side.index(None) if side else 0)
+            raise row.error(_lacks(row, field))
+
+    def side_alone(said: Any) -> Winner | None:
+        side = _side(said)
+        return side if side and (said in _EXACT or _folded(said) not in map(str.casefold, {*a, *b})) else None
+
+    winners = read("winner", side_alone)
+    lengths = [read(field, partial(_count, 2**31)) for field in ("length_a", "length_b")]
+    return Ballots(
+        model_a=a,
+        model_b=b,
+        winner=winners if winners and all(winners) else _by_row(block, _winner),
+        rater=names("rater"),
+        rater_kind=read("rater_kind", partial(_word, _KINDS)),
+        pair_id=names("pair_id"),
+        order=read("order", partial(_word, _ORDERS)),
+        input_id=names("input_id") or read("prompt", _input),
+        extra_length_a=list(map(extra_length, *lengths)),
+        rerun=read("rerun", lambda value: _count(RERUNS, value) or 0),
     )
 
 
-def _name(field: str, value: Any) -> str | None:
+def _by_row(block: Block, convert: Callable[[Row], Any], prefix: str = "") -> list[Any]:
+    values = []
+    for row in block.rows():
+        try:
+            values.append(convert(row))
+        except BadInput as error:
+            raise row.error(f"{prefix}{error}") from None
+    return values
+
+
+def _plain_names(values: list[Any]) -> list[str] | None:
+    """`_name` of each, where all are short texts or all are whole numbers."""
+    try:
+        names = list(map(str.strip, values))
+    except TypeError:
+        return list(map(str, values)) if set(map(type, values)) == {int} else None
+    return names if all(names) and max(map(len, names)) <= limits.NAME_CHARS else None
+
+
+def _name(value: Any) -> str | None:
     if type(value) is str and len(value) <= limits.NAME_CHARS:
         return value.strip() or None
     if value is None:
         return None
     if type(value) is int or (type(value) is float and value.is_integer()):
         return str(int(value))
-    raise BadInput(f"{field}: must be text of at most {limits.NAME_CHARS} characters")
+    raise BadInput(f"must be text of at most {limits.NAME_CHARS} characters")
 
 
-def _word(field: str, value: Any) -> str:
-    return plain(_name(field, value) or "")
+def _folded(value: Any) -> str:
+    return str(value).strip().casefold()
+
+
+def _word(meanings: Mapping[str, str], value: Any) -> str | None:
+    if _folded(value) in cells.NOTHING:
+        return None
+    if (meaning := meanings.get(plain(str(value)[:64]))) is None:
+        raise BadInput(f"{cells.shown(value)} is not {' or '.join(dict.fromkeys(meanings.values()))}")
+    return meaning
 
 
 def _input(prompt: Any) -> str | None:
@@ -116,36 +174,32 @@ def _input(prompt: Any) -> str | None:
     return (prompt if isinstance(prompt, str) else to_json(prompt).decode()).strip() or None
 
 
-def _count(row: Row, field: str, most: int) -> int | None:
-    value = row.fields.get(field)
-    if type(value) is not int:
-        if value is None or str(value).strip().lower() in cells.NOTHING:
-            return None
-        try:
-            value = cells.whole_number(str(value), row.separator)
-        except BadInput as error:
-            raise BadInput(f"{field}: {error}") from None
-    if not 0 <= value <= most:
-        raise BadInput(f"{field}: must be from 0 to {most:,}")
-    return value
+def _count(most: int, value: Any) -> int | None:
+    if _folded(value) in cells.NOTHING:
+        return None
+    number = value if type(value) is int else cells.whole_number(str(value))
+    if not 0 <= number <= most:
+        raise BadInput(f"must be from 0 to {most:,}")
+    return number
 
 
-def _winner(row: Row, said: Any, a: str, b: str) -> Winner:
-    """A side in other words, a generator's name, or a 1 in one of three columns."""
-    text = _name("winner", said) if isinstance(said, str | None) else str(said)
-    if text is None:
-        marked = [
-            side for field, side in _ONE_HOT.items() if str(row.fields.get(field)).lower() in ("1", "1.0", "true")
-        ]
+def _side(said: Any) -> Winner | None:
+    return _WINNER_WORDS.get(plain(said[:64])) if isinstance(said, str) else None
+
+
+def _winner(row: Row) -> Winner:
+    """A side, a generator's name, or a 1 in one of three columns."""
+    said = row.fields.get("winner")
+    if said is None or not _folded(said):
+        marked = [side for field, side in _ONE_HOT.items() if _folded(row.fields.get(field)) in ("1", "1.0", "true")]
         if len(marked) != 1:
             raise BadInput(_lacks(row, "winner"))
         return marked[0]
-    side, name = _WINNER_WORDS.get(plain(text)), text.casefold()
-    named: Winner | None = "a" if name == a.casefold() else "b" if name == b.casefold() else None
-    if side and named and side != named and a != b:
-        raise BadInput(
-            f"winner: {cells.shown(text)} is ambiguous: it names a side and a generator; write model_a or model_b"
-        )
+    name, a, b = _folded(said), _folded(row.fields["model_a"]), _folded(row.fields["model_b"])
+    side = _side(said)
+    named: Winner | None = "a" if name == a else "b" if name == b else None
+    if side and named not in (None, side) and said not in _EXACT and a != b:
+        raise BadInput(f"winner: {cells.shown(said)} is ambiguous, as a side and a generator; write model_a or model_b")
     if winner := side or named:
         return winner
     raise BadInput(f"winner: {cells.shown(said)} is not a, b, tie, or the name of one of the two generators")

@@ -1,11 +1,10 @@
 """jurat compare FILE"""
 
 import argparse
-import asyncio
 import sys
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 
 from pydantic_core import to_json
 
@@ -16,7 +15,7 @@ from schemas.errors import BadInput
 from schemas.files import add_column_option
 from schemas.files.source import name_of
 from schemas.pair_files import read_comparison
-from schemas.pairs import Ballot, Pair, Vote
+from schemas.pairs import Ballots, Pair, Vote
 from schemas.settings import Settings, load_settings
 from schemas.topics import Topic
 from schemas.vote_files import read_ballots
@@ -58,15 +57,16 @@ def _pairs(args: argparse.Namespace) -> list[Pair]:
     if args.limit is not None and args.limit < 1:
         raise BadInput("--limit must be at least 1")
     pairs, texts = read_comparison(args.file, args.columns)
-    met: dict[Meeting, set[str | int]] = defaultdict(set)
-    for number, ballot in enumerate(read_ballots(args.votes) if args.votes else ()):
-        met[min(ballot.model_a, ballot.model_b), max(ballot.model_a, ballot.model_b)].add(ballot.pair_id or number)
-    done = {pair_id for ids in met.values() for pair_id in ids if isinstance(pair_id, str)}
+    covered: Counter[Meeting] = Counter()
+    done: set[str] = set()
+    for ballots in read_ballots(args.votes) if args.votes else ():
+        for a, b, pair_id in zip_longest(ballots.model_a, ballots.model_b, ballots.pair_id):
+            covered[min(a, b), max(a, b)] += pair_id not in done
+            done.update([pair_id] if pair_id else ())
     if pairs:
         return [pair for pair in pairs if pair.id not in done][: args.limit]
     try:
-        built = build_pairs(texts, {meeting: len(ids) for meeting, ids in met.items()}, done)
-        pairs = list(islice(built, args.limit or _MOST_BUILT + 1))
+        pairs = list(islice(build_pairs(texts, covered, done), args.limit or _MOST_BUILT + 1))
     except BadInput as error:
         raise BadInput(f"{name_of(args.file)}: {error}") from None
     if args.limit is None and len(pairs) > _MOST_BUILT:
@@ -80,7 +80,7 @@ async def _judge(settings: Settings, pairs: Sequence[Pair]) -> int:
     from workers.pairwise.judging import PairJudge, flipped
 
     endings: Counter[str] = Counter()
-    ballots: list[Ballot] = []
+    cast: list[Vote] = []
     async with open_models(settings, ["judge"]) as models:
         judge = PairJudge(models.role("judge"), settings.pairwise)
 
@@ -97,20 +97,20 @@ async def _judge(settings: Settings, pairs: Sequence[Pair]) -> int:
                 print_line(to_json({"id": pair.id, "error": str(votes)}))
             else:
                 endings["flipped" if flipped(votes) else "consistent"] += 1
-                ballots.extend(map(Ballot.of, votes))
+                cast.extend(votes)
                 print_line(b"\n".join(to_json(dict(vote) | {"flipped": flipped(votes)}) for vote in votes))
 
         await in_order(pairs, compare, report, judge.model)
-    _summarise(endings, ballots)
+    _summarise(endings, cast)
     return 1 if endings["error"] else 0
 
 
-def _summarise(endings: Counter[str], ballots: list[Ballot]) -> None:
+def _summarise(endings: Counter[str], votes: list[Vote]) -> None:
     from monitoring.estimate import Estimate
     from monitoring.ranking.table import tabulate
     from monitoring.ranking.voters import biases
 
     print(", ".join(f"{count} {ending}" for ending, count in endings.most_common()), file=sys.stderr)
-    figures = biases(tabulate(ballots))
+    figures = biases(tabulate([Ballots.of(votes)]))
     for key in ("swap_consistency", "first_position_share", "longer_text_share"):
         print(f"{key.replace('_', ' ')}: {Estimate(**figures[key])}", file=sys.stderr)

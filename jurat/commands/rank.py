@@ -13,7 +13,7 @@ from schemas.errors import BadInput
 from schemas.files import Layout, add_column_option, read_rows
 from schemas.files.source import name_of
 from schemas.pair_files import read_comparison
-from schemas.pairs import Ballot, Pair
+from schemas.pairs import Ballots, Pair
 from schemas.vote_files import read_ballots
 
 
@@ -65,16 +65,19 @@ def _from_files(args: argparse.Namespace) -> dict[str, Any]:
     return with_pass_rates(board, _outcomes(args.decisions)) if args.decisions else board
 
 
-def _ballots(path: str, columns: Mapping[str, str], pairs: Mapping[str, Pair]) -> Iterator[Ballot]:
+def _ballots(path: str, columns: Mapping[str, str], pairs: Mapping[str, Pair]) -> Iterator[Ballots]:
     ballots = read_ballots(path, columns, pairs)
     if (first := next(ballots, None)) is None:
         raise BadInput(f"{name_of(path)} holds no votes")
     return chain([first], ballots)
 
 
-def _by_judges(path: str, ballots: Iterator[Ballot]) -> Iterator[Ballot]:
+def _by_judges(path: str, batches: Iterator[Ballots]) -> Iterator[Ballots]:
+    """Votes that name no rater are taken as one judge's, named for the file."""
     unnamed = Path(name_of(path)).name
-    return (ballot._replace(rater=ballot.rater or unnamed, rater_kind="judge") for ballot in ballots)
+    for ballots in batches:
+        raters = [rater or unnamed for rater in ballots.rater or [None] * len(ballots.winner)]
+        yield ballots._replace(rater=raters, rater_kind=["judge"] * len(raters))
 
 
 def _outcomes(path: str) -> list[tuple[str | None, str, int]]:

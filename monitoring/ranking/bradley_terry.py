@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import expit
 
 from monitoring.estimate import Floats, Ints, Z
 from monitoring.ranking.meetings import Meetings, components
@@ -75,11 +76,11 @@ def _fit(score: Floats) -> Floats:
         while (better := _log_likelihood(score, strength + step)) < fit - 1e-12 * abs(fit):
             step /= 2
         strength, fit = strength + step, better
-    return strength - strength.mean()
+    return strength - float(strength.mean())
 
 
 def _chance(lead: Floats) -> Floats:
-    return (1 + np.tanh(lead / 2)) / 2
+    return np.asarray(expit(lead))
 
 
 def _log_likelihood(score: Floats, strength: Floats) -> float:
@@ -93,7 +94,7 @@ def _information(games: Floats, strength: Floats) -> Floats:
 
 
 def _laplacian(weights: Floats) -> Floats:
-    return np.diag(weights.sum(1)) - weights
+    return np.asarray(np.diag(weights.sum(1)) - weights)
 
 
 def _spread(votes: VoteTable, residual: Floats, cluster: Ints) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ def leaderboard(votes: VoteTable, method: Method = "bradley-terry", judge: str |
         "judge": chosen,
         "votes": len(ranked.games),
         "models": _standings(ranked, method),
-        "unranked": [votes.models[each] for each in np.flatnonzero(seen & ~ranked.meetings.games.any(1))],
+        "unranked": list(compress(votes.models, seen & ~ranked.meetings.games.any(1))),
         "left_out": ranked.left_out,
         "head_to_head": _head_to_head(ranked),
         "limits": limits(ranked.games, ranked.meetings),

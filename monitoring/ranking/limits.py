@@ -1,6 +1,7 @@
 """Where a ranking says less than it seems to."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -22,8 +23,8 @@ def limits(votes: VoteTable, meetings: Meetings) -> dict[str, Any]:
     played = meetings.games.any(1)
     return {
         "groups": [[names[each] for each in members] for members in meetings.groups()],
-        "unbeaten": [names[each] for each in np.flatnonzero(played & ~score.any(0))],
-        "winless": [names[each] for each in np.flatnonzero(played & ~score.any(1))],
+        "unbeaten": list(compress(names, played & ~score.any(0))),
+        "winless": list(compress(names, played & ~score.any(1))),
         "regularised": bool(conceded(meetings).any()),
         "coverage": _coverage(names, meetings),
         "cycles": _cycles(names, meetings),

@@ -53,11 +53,9 @@ def _shape(board: dict[str, Any]) -> Iterator[str]:
 
 def _sources(board: dict[str, Any]) -> Iterator[str]:
     inputs, raters = board["limits"]["inputs"], board["humans"]["raters"]
+    kind = "input" if inputs["named"] else "pair"
     if inputs["distinct"] < min(ENOUGH_INPUTS, board["votes"]):
-        yield (
-            f"Repeated inputs: the votes cover only {_count(inputs['distinct'], 'input' if inputs['named'] else 'pair')}"
-            ", and the ranking may not hold for others."
-        )
+        yield f"Repeated inputs: the votes cover only {_count(inputs['distinct'], kind)}; others may rank otherwise."
     if _dominates(inputs["top_share"] or 0, inputs["distinct"]):
         yield f"One repeated input dominates, with {inputs['top_share']:.0%} of the votes."
     if board["judge"] is None and board["humans"]["busiest"]:

@@ -4,14 +4,14 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
-from itertools import count, islice
+from itertools import count, zip_longest
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from monitoring.estimate import Bools, Ints
 from schemas.errors import BadInput
-from schemas.pairs import Ballot, named_like_a_model
+from schemas.pairs import Ballots, named_like_a_model
 
 GENERATORS = 2000
 """The most that are ranked at once: the fit solves a dense system."""
@@ -19,8 +19,6 @@ LOSS, TIE, WIN = 0, 1, 2
 
 _POINTS = {"b": LOSS, "tie": TIE, "a": WIN}
 _ORDERS = {None: 0, "ab": 1, "ba": -1}
-_CHUNK = 512
-"""Ballots held at once. With more, they live long enough for the garbage collector to visit them again and again."""
 
 
 class Rater(NamedTuple):
@@ -58,7 +56,8 @@ class VoteTable:
         if rows.dtype == bool and rows.all():
             return self
         columns = {field.name: getattr(self, field.name) for field in fields(self)}
-        return replace(self, **{name: each[rows] for name, each in columns.items() if isinstance(each, np.ndarray)})
+        taken: dict[str, Any] = {name: each[rows] for name, each in columns.items() if isinstance(each, np.ndarray)}
+        return replace(self, **taken)
 
     def of_raters(self, wanted: Callable[[Rater], bool]) -> Self:
         return self.take(np.array([wanted(rater) for rater in self.raters], dtype=bool)[self.rater])
@@ -79,30 +78,31 @@ def same_name(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def tabulate(ballots: Iterable[Ballot], judges: Collection[str] = (), people: Collection[str] = ()) -> VoteTable:
+def tabulate(batches: Iterable[Ballots], judges: Collection[str] = (), people: Collection[str] = ()) -> VoteTable:
     """`judges` and `people` settle the kind of raters whose votes do not say."""
-    models, raters, pair_ids, inputs = _codes(), _codes(), _codes(), _codes()
-    pair_ids[None] = inputs[None] = -1
-    columns: list[list[int]] = [[] for _ in range(9)]
-    rest = iter(ballots)
-    while chunk := list(islice(rest, _CHUNK)):
-        model_a, model_b, winner, name, kind, pair_id, order, input_id, extra, again = zip(*chunk, strict=True)
+    models, raters, inputs = _codes(), _codes(), _codes()
+    inputs[None] = -1
+    parts = [np.empty((9, 0), dtype=np.int64)]
+    for ballots in batches:
+        if not (size := len(ballots.winner)):
+            continue
+        voters = zip_longest(ballots.rater or [None] * size, ballots.rater_kind)
         coded = (
-            map(models.__getitem__, model_a),
-            map(models.__getitem__, model_b),
-            map(_POINTS.__getitem__, winner),
-            map(raters.__getitem__, zip(name, kind, strict=True)),
-            map(pair_ids.__getitem__, pair_id),
-            map(_ORDERS.__getitem__, order),
-            map(inputs.__getitem__, input_id),
-            extra,
-            again,
+            _coded(ballots.model_a, models.__getitem__, size),
+            _coded(ballots.model_b, models.__getitem__, size),
+            _coded(ballots.winner, _POINTS.__getitem__, size),
+            _coded(voters, raters.__getitem__, size),
+            # Half the cost of numbering them, and two of a million ids share 64 bits in one run of thirty million.
+            _coded(ballots.pair_id, hash, size),
+            _coded(ballots.order, _ORDERS.__getitem__, size),
+            _coded(ballots.input_id, inputs.__getitem__, size),
+            _coded(ballots.extra_length_a, lambda extra: extra or 0, size),
+            _coded(ballots.rerun, lambda rerun: rerun or 0, size),
         )
-        for column, values in zip(columns, coded, strict=True):
-            column.extend(values)
+        parts.append(np.array(coded))
         if len(models) > GENERATORS:
             raise BadInput(f"the votes name more generators than the limit of {GENERATORS:,}")
-    a, b, points, rater, pair, first, input, longer, rerun = (np.array(column, dtype=np.int64) for column in columns)
+    a, b, points, rater, pair, first, input, longer, rerun = np.hstack(parts)
 
     model_names, model_code = _merged(list(models), np.r_[a, b], same_name)
     a, b = model_code[a], model_code[b]
@@ -111,7 +111,7 @@ def tabulate(ballots: Iterable[Ballot], judges: Collection[str] = (), people: Co
     rater_names, rater_code = _merged([each for each, _ in kinds], rater, lambda r: (same_name(r.name), r.is_judge))
 
     meeting = np.minimum(a, b) * GENERATORS + np.maximum(a, b)
-    pair = numbered(np.where(pair >= 0, pair * GENERATORS**2 + meeting, -1 - np.arange(len(pair))))
+    pair = numbered(np.where(pair == hash(None), np.arange(len(pair)), pair ^ meeting))
     # Some files write a pair's other order by swapping its generators.
     turned = (a > b) & (np.bincount(pair, a < b) > 0)[pair]
     sign = np.where(turned, -1, 1)
@@ -129,6 +129,11 @@ def tabulate(ballots: Iterable[Ballot], judges: Collection[str] = (), people: Co
         longer=np.sign(longer) * sign,
         rerun=rerun,
     )
+
+
+def _coded(column: Iterable[Any], code: Callable[[Any], int], size: int) -> Ints:
+    """An empty column is all None."""
+    return np.fromiter(map(code, column), np.int64, size) if column else np.full(size, code(None))
 
 
 def _codes() -> defaultdict[Any, int]:

@@ -62,7 +62,9 @@ def with_people(cast: VoteTable, counted: VoteTable, panels: Ints) -> dict[str, 
     kappa = pair_figures(counted.points[clear], met[clear].argmax(1), np.ones(clear.sum()), _OUTCOMES, ordered=False)
     return {
         "agreement": agreement(counted, panels).json(),
-        "agreement_without_ties": agreement(counted.take(counted.points != TIE), panels * [1, 0, 1]).json(),
+        "agreement_without_ties": agreement(
+            counted.take(counted.points != TIE), np.where(_OUTCOMES == TIE, 0, panels)
+        ).json(),
         "agreement_by_order": {
             order: agreement(cast.take((cast.first == side) & (cast.rerun == 0)), panels).json()
             for order, side in (("ab", 1), ("ba", -1))

@@ -9,7 +9,7 @@ import orjson
 
 from monitoring.views.view import View
 from schemas.errors import BadInput
-from schemas.pairs import Ballot, Choice, Order, Pair, Vote, named_like_a_model
+from schemas.pairs import Ballots, Choice, Order, Pair, Vote, named_like_a_model
 from schemas.topics import Entry, Topic
 
 _SCHEMA = """
@@ -82,7 +82,7 @@ class VoteView(View):
         self.db.execute(
             "INSERT INTO votes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
             "ON CONFLICT (pair_id, rater, identity) DO UPDATE SET winner = excluded.winner",
-            (*Ballot.of(vote), by_person, identity),
+            (*(getattr(vote, name) for name in Ballots._fields), by_person, identity),
         )
         if by_person and vote.pair_id:
             self.db.execute(f"UPDATE pairs SET people = {_PEOPLE} WHERE id = :id", {"id": vote.pair_id})
@@ -91,10 +91,12 @@ class VoteView(View):
         """Texts leave the view when they leave their topic. Votes stay."""
         self.db.execute("DELETE FROM pairs WHERE at < ?", (timestamp,))
 
-    def ballots(self) -> Iterator[Ballot]:
+    def ballots(self) -> Iterator[Ballots]:
         """In arrival order. Safe in any thread."""
         with closing(self.connect()) as db:
-            yield from map(Ballot._make, db.execute(_BALLOTS))
+            cursor = db.execute(_BALLOTS)
+            while rows := cursor.fetchmany(512):
+                yield Ballots(*zip(*rows, strict=True))
 
     def key_of(self, pair_id: str) -> str | None:
         """The fingerprint of the pair that holds an id."""

@@ -3,11 +3,12 @@
 from schemas.files.explanations import read_explanations
 from schemas.files.layout import Layout, add_column_option
 from schemas.files.records import layout_of, read_records, record_reader, try_records
-from schemas.files.row import Row
-from schemas.files.rows import read_rows, try_rows
+from schemas.files.row import Block, Row
+from schemas.files.rows import read_rows, try_blocks, try_rows
 from schemas.files.writers import write_csv, write_jsonl, write_rows
 
 __all__ = [
+    "Block",
     "Layout",
     "Row",
     "add_column_option",
@@ -16,6 +17,7 @@ __all__ = [
     "read_records",
     "read_rows",
     "record_reader",
+    "try_blocks",
     "try_records",
     "try_rows",
     "write_csv",

@@ -60,7 +60,7 @@ def read_explanations(
 
 
 class ExplanationReader:
-    """Makes a row's explanation. Moves a table's other columns to where they were meant, and says once what became of each."""
+    """Makes a row's explanation, with a table's other columns where they were meant. Says once what became of each."""
 
     def __init__(self, withhold: Collection[str] = ()) -> None:
         self._read = record_reader(Explanation)

@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
+from itertools import compress, islice
 from typing import Any, NoReturn
 
 from pydantic_core import from_json
@@ -10,40 +12,53 @@ from pydantic_core import from_json
 from schemas import limits
 from schemas.errors import BadInput
 from schemas.files.layout import Layout
-from schemas.files.row import Row, located
+from schemas.files.row import Block, located
 from schemas.files.source import ROW_CHARS, TOO_LONG
 
-Parsed = tuple[int, Any]
-"""A line's number, and its value or the BadInput that says why it has none."""
+Parsed = tuple[list[int], list[Any]]
+"""Some lines' numbers, and for each its value or the BadInput that says why it has none."""
 
 _TOO_DEEP = f"nested deeper than the limit of {limits.NESTING} levels"
 _SPACE = re.compile(r"\s*")
-_CHUNK_CHARS = 64 * 1024
-_KEY_SETS = 1024
+_ELEMENTS = 256
+
+_from_json = partial(from_json, allow_inf_nan=False, cache_strings="keys")
 
 
 def parse(text: str) -> Any:
     try:
-        return from_json(text, allow_inf_nan=False)
+        return _from_json(text)
     except ValueError as error:
         cause = str(error).replace("at line 1 column", "at column")
         raise BadInput(_TOO_DEEP if "recursion" in cause else f"not valid JSON: {cause}") from None
 
 
-def line_values(file: str, lines: Iterable[str]) -> Iterator[Parsed]:
-    for number, line in enumerate(lines, 1):
-        if len(line) >= ROW_CHARS:
-            raise located(file, number, TOO_LONG)
-        if not line.isspace():
-            try:
-                yield number, parse(line.rstrip("\r\n,"))
-            except BadInput as error:
-                yield number, error
+def line_values(chunks: Iterable[list[str]]) -> Iterator[Parsed]:
+    first = 1
+    for chunk in chunks:
+        numbers, first = list(range(first, first + len(chunk))), first + len(chunk)
+        try:
+            yield numbers, list(map(_from_json, chunk))
+        except ValueError:
+            filled = [not line.isspace() for line in chunk]
+            yield list(compress(numbers, filled)), list(map(_value_or_error, compress(chunk, filled)))
 
 
-def document_values(file: str, lines: Iterator[str]) -> Iterator[Parsed]:
-    """The elements of an array, or values that follow one another over any number of lines."""
-    window = _Window(file, lines)
+def _value_or_error(line: str) -> Any:
+    try:
+        return parse(line.rstrip().removesuffix(","))
+    except BadInput as error:
+        return error
+
+
+def document_values(file: str, chunks: Iterator[list[str]]) -> Iterator[Parsed]:
+    elements = _elements(file, _Window(file, chunks))
+    while some := list(islice(elements, _ELEMENTS)):
+        yield [line for line, _ in some], [value for _, value in some]
+
+
+def _elements(file: str, window: "_Window") -> Iterator[tuple[int, Any]]:
+    """Of an array, or values that follow one another over any number of lines."""
     while window.peek():
         if not window.take("["):
             yield window.value()
@@ -54,39 +69,48 @@ def document_values(file: str, lines: Iterator[str]) -> Iterator[Parsed]:
                 raise located(file, window.line, "not valid JSON: expected `,` or `]`")
 
 
-def json_rows(file: str, values: Iterable[Parsed], layout: Layout) -> Iterator[Row]:
-    renames: dict[tuple[str, ...], list[str] | None] = {}
-    unseen, keys = set(layout.columns), None
-    for line, value in _unwrapped(values, layout):
-        if type(value) is not dict:
-            yield Row(file, line, {}, None, str(value) if isinstance(value, BadInput) else "not a JSON object")
-            continue
-        keys = tuple(value)
-        if keys not in renames:
-            if len(renames) >= _KEY_SETS:
-                renames.clear()
-            try:
-                renamed = layout.names(keys)
-            except BadInput as error:
-                yield Row(file, line, value, None, str(error))
+def json_blocks(file: str, parsed: Iterable[Parsed], layout: Layout) -> Iterator[Block]:
+    unseen, last_keys = set(layout.columns), None
+
+    @lru_cache(maxsize=1024)
+    def renamed(keys: tuple[str, ...]) -> tuple[str, ...] | BadInput:
+        nonlocal last_keys
+        last_keys = keys
+        try:
+            names = tuple(layout.names(keys))
+        except BadInput as error:
+            return error
+        unseen.difference_update(names)
+        return names
+
+    for lines, values in _unwrapped(parsed, layout):
+        if set(map(type, values)) == {dict}:
+            present = tuple(sorted(set().union(*values)))
+            if renamed(present) == present:
+                yield Block(file, lines=lines, fields=values, names=set(present))
                 continue
-            renames[keys] = None if tuple(renamed) == keys else renamed
-            unseen.difference_update(renamed)
-        names = renames[keys]
-        yield Row(file, line, dict(zip(names, value.values(), strict=True)) if names else value)
-    if unseen and keys is not None:
-        raise BadInput(f"{file}: {layout.explain_missing(keys)}")
+        block = Block(file)
+        for line, value in zip(lines, values, strict=True):
+            if not isinstance(value, dict):
+                block.add_fault(line, {}, str(value) if isinstance(value, BadInput) else "not a JSON object")
+            elif isinstance(names := renamed(tuple(value)), BadInput):
+                block.add_fault(line, value, str(names))
+            else:
+                block.names.update(names)
+                block.lines.append(line)
+                block.fields.append(dict(zip(names, value.values(), strict=True)))
+        yield block
+    if unseen and last_keys is not None:
+        raise BadInput(f"{file}: {layout.explain_missing(last_keys)}")
 
 
-def _unwrapped(values: Iterable[Parsed], layout: Layout) -> Iterator[Parsed]:
+def _unwrapped(parsed: Iterable[Parsed], layout: Layout) -> Iterator[Parsed]:
     """A file that is only `{"votes": [...]}` stands for its one list of objects."""
-    rest = iter(values)
-    for line, first in rest:
-        inner = first.values() if isinstance(first, dict) and not layout.candidates(list(first)) else ()
+    for number, (lines, values) in enumerate(parsed):
+        alone = number == 0 and len(values) == 1 and isinstance(values[0], dict)
+        inner = values[0].values() if alone and not layout.candidates(list(values[0])) else ()
         lists = [value for value in inner if isinstance(value, list) and value and isinstance(value[0], dict)]
-        yield from ((line, value) for value in (lists[0] if len(lists) == 1 else [first]))
-        break
-    yield from rest
+        yield (lines * len(lists[0]), lists[0]) if len(lists) == 1 else (lines, values)
 
 
 def _refuse_constant(name: str) -> NoReturn:
@@ -96,8 +120,8 @@ def _refuse_constant(name: str) -> NoReturn:
 class _Window:
     """The part of a document that is being read."""
 
-    def __init__(self, file: str, lines: Iterator[str]) -> None:
-        self._file, self._lines = file, lines
+    def __init__(self, file: str, chunks: Iterator[list[str]]) -> None:
+        self._file, self._chunks = file, chunks
         self._text, self._at, self.line = "", 0, 1
         self._decode = json.JSONDecoder(parse_constant=_refuse_constant).raw_decode
 
@@ -114,7 +138,7 @@ class _Window:
         self._at += found
         return found
 
-    def value(self) -> Parsed:
+    def value(self) -> tuple[int, Any]:
         self.peek()
         while True:
             try:
@@ -142,10 +166,10 @@ class _Window:
     def _grow(self) -> bool:
         """At least double what is unread, so that a long value is parsed only a few times."""
         pieces = [self._text[self._at :]]
-        wanted = max(_CHUNK_CHARS, len(pieces[0]))
-        for line in self._lines:
-            pieces.append(line)
-            if (wanted := wanted - len(line)) <= 0:
+        wanted = len(pieces[0])
+        for chunk in self._chunks:
+            pieces.append("".join(chunk))
+            if (wanted := wanted - len(pieces[-1])) <= 0:
                 break
         self._text, self._at = "".join(pieces), 0
         return len(pieces) > 1

@@ -1,7 +1,8 @@
-"""One record of a file, with where it came from."""
+"""The records of a file, with where they came from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any
 
 from schemas.errors import BadInput
@@ -30,3 +31,34 @@ class Row:
 
     def error(self, cause: object) -> BadInput:
         return located(self.file, self.line, cause)
+
+
+@dataclass(slots=True)
+class Block:
+    """Some rows that follow one another. A reader that works by column need make no object for each."""
+
+    file: str
+    separator: str | None = None
+    columns: Sequence[str] = ()
+    lines: list[int] = field(default_factory=list)
+    fields: list[dict[str, Any]] = field(default_factory=list)
+    faults: dict[int, str] = field(default_factory=dict)
+    """By the row's index."""
+    names: set[str] = field(default_factory=set)
+    """Every field that some row may have."""
+
+    def column(self, name: str) -> list[Any]:
+        return list(map(dict.get, self.fields, repeat(name)))
+
+    def row(self, index: int) -> Row:
+        return Row(
+            self.file, self.lines[index], self.fields[index], self.separator, self.faults.get(index), self.columns
+        )
+
+    def rows(self) -> Iterator[Row]:
+        return map(self.row, range(len(self.lines)))
+
+    def add_fault(self, line: int, fields: dict[str, Any], cause: str) -> None:
+        self.faults[len(self.lines)] = cause
+        self.lines.append(line)
+        self.fields.append(fields)

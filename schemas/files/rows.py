@@ -2,34 +2,36 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, repeat
+from itertools import chain, islice
 from pathlib import Path
 
-from schemas.files.json_rows import document_values, json_rows, line_values
+from schemas.files.json_rows import document_values, json_blocks, line_values
 from schemas.files.layout import Layout
-from schemas.files.row import Row
-from schemas.files.source import name_of, read_lines
-from schemas.files.tables import table_rows
+from schemas.files.row import Block, Row
+from schemas.files.source import name_of, read_chunks, whole_lines
+from schemas.files.tables import table_blocks
 
 _OPENS_DOCUMENT = re.compile(r'\s*(\[\s*(\{|\]|$)|\{\s*("[^"]*"\s*:\s*\[\s*)?$)')
 _OPENS_OBJECT = re.compile(r'\s*\{\s*["}]')
 
 
-def try_rows(path: str | Path, layout: Layout) -> Iterator[Row]:
-    """Every row, those with a `fault` too. Raises BadInput only where the rest of the file cannot be read."""
-    file, lines = name_of(path), read_lines(path)
-    for blank, first in enumerate(lines):  # noqa: B007
-        if not first.isspace():
-            break
-    else:
-        return iter(())
-    lines = chain(repeat("\n", blank), [first], lines)
-    suffix = Path(file.lower().removesuffix(".gz")).suffix
+def try_blocks(path: str | Path, layout: Layout) -> Iterator[Block]:
+    """Raises BadInput only where the rest of the file cannot be read."""
+    file, rest = name_of(path), read_chunks(path)
+    head = list(islice(rest, 1))
+    first = next((line for chunk in head for line in chunk if not line.isspace()), "")
+    chunks = chain(head, rest)
     if _OPENS_DOCUMENT.match(first):
-        return json_rows(file, document_values(file, lines), layout)
-    if _OPENS_OBJECT.match(first) or suffix in (".jsonl", ".ndjson", ".json"):
-        return json_rows(file, line_values(file, lines), layout)
-    return table_rows(file, lines, layout)
+        return json_blocks(file, document_values(file, chunks), layout)
+    suffix = Path(file.lower().removesuffix(".gz")).suffix
+    if not first or _OPENS_OBJECT.match(first) or suffix in (".jsonl", ".ndjson", ".json"):
+        return json_blocks(file, line_values(whole_lines(file, chunks)), layout)
+    return table_blocks(file, chain.from_iterable(whole_lines(file, chunks)), layout)
+
+
+def try_rows(path: str | Path, layout: Layout) -> Iterator[Row]:
+    """Every row, those with a `fault` too."""
+    return chain.from_iterable(map(Block.rows, try_blocks(path, layout)))
 
 
 def read_rows(path: str | Path, layout: Layout) -> Iterator[Row]:

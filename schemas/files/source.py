@@ -4,7 +4,7 @@ import gzip
 import io
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,9 @@ from schemas.files.row import located
 
 ROW_CHARS = 4 * 1024 * 1024
 """The longest line, cell or element of a JSON array."""
+CHUNK_CHARS = 32 * 1024
+"""With more, a chunk's rows live long enough for the garbage collector to visit them again and again."""
+NOT_UTF8 = 'not UTF-8 text; save it as UTF-8 (in a spreadsheet, "CSV UTF-8")'
 TOO_LONG = f"too large: over the size limit of {ROW_CHARS:,} characters for one row"
 
 _GZIP = b"\x1f\x8b"
@@ -30,9 +33,13 @@ def name_of(path: str | Path) -> str:
     return "standard input" if str(path) == "-" else str(path)
 
 
-def read_lines(path: str | Path) -> Iterator[str]:
-    """Lines with their endings. One over ROW_CHARS comes in pieces, each but the last of exactly that length."""
-    name, count = name_of(path), 0
+def read_chunks(path: str | Path) -> Iterator[list[str]]:
+    """Lines with their endings, about CHUNK_CHARS at a time.
+
+    A line over ROW_CHARS comes in pieces of that length, each the last of its chunk.
+    """
+    name, count, size = name_of(path), 0, 0
+    chunk: list[str] = []
     try:
         with ExitStack() as stack:
             source = sys.stdin.fileno() if str(path) == "-" else path
@@ -42,12 +49,27 @@ def read_lines(path: str | Path) -> Iterator[str]:
                 raise BadInput(f"{name}: {_NOT_TEXT[start]}")
             binary: IO[bytes] | gzip.GzipFile = gzip.GzipFile(fileobj=raw) if start.startswith(_GZIP) else raw
             text = stack.enter_context(io.TextIOWrapper(binary, encoding="utf-8-sig", newline=""))
-            for count, line in enumerate(iter(partial(text.readline, ROW_CHARS), ""), 1):  # noqa: B007
-                yield line
+            for line in iter(partial(text.readline, ROW_CHARS), ""):
+                chunk.append(line)
+                if (size := size + len(line)) >= CHUNK_CHARS:
+                    yield chunk
+                    count, chunk, size = count + len(chunk), [], 0
+            if chunk:
+                yield chunk
     except UnicodeDecodeError as error:
-        number = count + 1 + error.object.count(b"\n", 0, error.start)
-        raise located(name, number, 'not UTF-8 text; save it as UTF-8 (in a spreadsheet, "CSV UTF-8")') from None
+        number = count + len(chunk) + 1 + error.object.count(b"\n", 0, error.start)
+        raise located(name, number, NOT_UTF8) from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise located(name, count + 1, f"the gzip data is damaged or cut short ({error})") from None
+        raise located(name, count + len(chunk) + 1, f"the gzip data is damaged or cut short ({error})") from None
     except OSError as error:
         raise BadInput(f"{name}: {error.strerror}") from None
+
+
+def whole_lines(file: str, chunks: Iterable[list[str]]) -> Iterator[list[str]]:
+    """The chunks, up to a line that is over the limit."""
+    count = 0
+    for chunk in chunks:
+        count += len(chunk)
+        if len(chunk[-1]) >= ROW_CHARS:
+            raise located(file, count, TOO_LONG)
+        yield chunk

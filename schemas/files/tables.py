@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from typing import NamedTuple
@@ -11,8 +11,8 @@ from typing import NamedTuple
 from schemas.errors import BadInput
 from schemas.files.formulas import unescape
 from schemas.files.layout import Layout, quoted
-from schemas.files.row import Row, located
-from schemas.files.source import ROW_CHARS, TOO_LONG
+from schemas.files.row import Block, located
+from schemas.files.source import CHUNK_CHARS, NOT_UTF8, ROW_CHARS, TOO_LONG
 
 HEADER_LINES = 50
 """The header is looked for this far down."""
@@ -22,6 +22,8 @@ _SEPARATORS = ",;\t|"
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\s]*$', re.IGNORECASE)
 _RULE = " \t\xa0-=_"
 """A row with nothing but these is empty, or a line drawn between rows."""
+_BAD_QUOTE = 'a quote is not closed, or text follows it; inside a quoted cell, write a quote as ""'
+_TOO_WIDE = "more cells than the header's {}; put quotes around any text that has a {!r}"
 
 
 class _Header(NamedTuple):
@@ -30,51 +32,47 @@ class _Header(NamedTuple):
     line: int
 
 
-def table_rows(file: str, lines: Iterator[str], layout: Layout) -> Iterator[Row]:
+def table_blocks(file: str, lines: Iterator[str], layout: Layout) -> Iterator[Block]:
     csv.field_size_limit(ROW_CHARS)
-    lines = _whole(file, lines)
     head = list(islice(lines, HEADER_LINES))
     header = _find_header(head, layout)
     names = _names(file, header, layout)
-    separator, width = header.separator, len(names)
+    separator, width, all_named = header.separator, len(names), all(names)
     # Typed by hand as `id, text`. Elsewhere a leading space belongs to the text.
-    spaced = all(cell.startswith(" ") for cell in header.cells[1:width])
-    body = chain(head[header.line :], lines)
-    reader = csv.reader(body, delimiter=separator, skipinitialspace=spaced, strict=True)
-    first = header.line + 1
-    line = first
+    spaced = width > 1 and all(cell.startswith(" ") for cell in header.cells[1:width])
+    reader = csv.reader(chain(head[header.line :], lines), delimiter=separator, skipinitialspace=spaced, strict=True)
+    block, size = Block(file, separator, names, names=set(names)), 0
+    line = first = header.line + 1
     while True:
         try:
             for cells in reader:
-                if "".join(cells).strip(_RULE) and cells != header.cells:
-                    fields = {
-                        name: cell if cell[0] != "'" else unescape(cell)
-                        for name, cell in zip(names, cells, strict=False)
-                        if cell and name
-                    }
-                    row = Row(file, line, fields, separator, None, names)
+                text = "".join(cells)
+                if text.strip(_RULE) and cells != header.cells:
+                    if all_named and "'" not in text and all(cells):
+                        fields = dict(zip(names, cells))  # noqa: B905  (a keyword doubles the cost)
+                    else:
+                        fields = {
+                            name: unescape(cell) for name, cell in zip(names, cells, strict=False) if name and cell
+                        }
                     if len(cells) > width and "".join(cells[width:]).strip():
-                        row.fault = f"more cells than the header's {width}; put quotes around text with {separator!r}"
-                    yield row
+                        block.add_fault(line, fields, _TOO_WIDE.format(width, separator))
+                    else:
+                        block.lines.append(line)
+                        block.fields.append(fields)
+                    if (size := size + len(text) + 32) >= CHUNK_CHARS:
+                        yield block
+                        block, size = Block(file, separator, names, names=set(names)), 0
                 line = first + reader.line_num
-            return
         except csv.Error as error:
-            # After a quote that spans lines nobody can tell where the next row starts.
             cause = TOO_LONG if "field limit" in str(error) else _BAD_QUOTE
+            # After a quote that spans lines nobody can tell where the next row starts.
             if first + reader.line_num > line + 1:
                 raise located(file, line, cause) from None
-            yield Row(file, line, {}, separator, cause)
+            block.add_fault(line, {}, cause)
             line += 1
-
-
-_BAD_QUOTE = 'a quote is not closed, or text follows it; inside a quoted cell, write a quote as ""'
-
-
-def _whole(file: str, lines: Iterable[str]) -> Iterator[str]:
-    for number, line in enumerate(lines, 1):
-        if len(line) >= ROW_CHARS:
-            raise located(file, number, TOO_LONG)
-        yield line
+        else:
+            yield block
+            return
 
 
 def _find_header(head: list[str], layout: Layout) -> _Header:
@@ -109,7 +107,7 @@ def _names(file: str, header: _Header, layout: Layout) -> list[str]:
         if len(headers) > COLUMNS:
             raise BadInput(f"more columns than the limit of {COLUMNS:,}")
         if any("\0" in name for name in headers):
-            raise BadInput('not UTF-8 text; save it as UTF-8 (in a spreadsheet, "CSV UTF-8")')
+            raise BadInput(NOT_UTF8)
         if layout.missing(headers):
             raise BadInput(layout.explain_missing(headers))
         if twice := [name for name, count in Counter(headers).items() if name and count > 1]:
