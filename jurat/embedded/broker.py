@@ -8,21 +8,21 @@ import re
 import socket
 import uuid
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from typing import IO
 
 from jurat.embedded.child import run_child, wait_for_line
-from jurat.embedded.claim import START_SECONDS, claim, find_broker
+from jurat.embedded.claim import START_SECONDS, AlreadyRunning, claim, find_broker
 from jurat.embedded.extra import require_extra
 from jurat.embedded.jars import fetch_jars, pinned_jars
 from jurat.embedded.java import find_java
 from schemas import limits
 from schemas.errors import BadInput, Unavailable
 
-__all__ = ["Broker", "find_broker", "run_broker"]
+__all__ = ["AlreadyRunning", "Broker", "find_broker", "run_broker"]
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +67,7 @@ async def run_broker(
     properties: Mapping[str, str] | None = None,
     format_options: Sequence[str] = (),
 ) -> AsyncIterator[Broker]:
-    """Run the broker until the block ends: on `port`, else on 9092 if that is free, else on any port.
+    """Run the broker until the block ends: on `port`, else on the first free of 9092, its last port and any other.
 
     `properties` override Kafka's settings, except that listeners are added to the built-in ones.
     `format_options` go to Kafka's storage tool when the folder is new; `--add-scram` is one.
@@ -76,7 +76,7 @@ async def run_broker(
     directory = directory.absolute()
     log_file = directory / "broker.log"
     async with claim(directory) as held:
-        chosen = _client_port(port)
+        chosen = _client_port(port, USUAL_PORT, held.last_port)
         java = [str(find_java()), *JAVA_OPTIONS, "-cp", f"{await fetch_jars(pinned_jars())}/*"]
         log.info("Starting the embedded Kafka broker in %s", directory)
         inherited = [held.data_lock.fileno()]
@@ -97,7 +97,7 @@ async def run_broker(
                         return
             if "BindException" not in log_file.read_text(errors="replace"):
                 break
-            chosen = _client_port(port or 0)
+            chosen = _client_port(port)
         causes = re.findall(r"^\S.*(?:Exception|Error)\b.*", log_file.read_text(errors="replace"), re.MULTILINE)
         raise Unavailable(f"the embedded broker did not start{f': {causes[-1]}' if causes else ''}; see {log_file}")
 
@@ -132,12 +132,14 @@ def _configuration(port: int, extra: Mapping[str, str]) -> str:
     return fixed + "".join(f"{key}={value}\n" for key, value in values.items())
 
 
-def _client_port(named: int | None) -> int:
+def _client_port(named: int | None, *preferred: int) -> int:
+    if named is None:
+        for port in preferred:
+            with suppress(OSError):
+                return _free_port(port)
     try:
-        return _free_port(USUAL_PORT if named is None else named)
+        return _free_port(named or 0)
     except OSError as error:
-        if named is None:
-            return _free_port(0)
         raise BadInput(f"the broker cannot listen on port {named}: {os.strerror(error.errno or 0)}") from None
 
 

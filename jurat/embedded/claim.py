@@ -19,8 +19,14 @@ START_SECONDS = 180
 _ADDRESS = "address"
 
 
+class AlreadyRunning(BadInput):
+    """Another process has the folder. `find_broker` gives its address."""
+
+
 @dataclass(frozen=True)
 class Claim:
+    last_port: int
+    """Where the folder's broker last listened, and workers may still be looking for it. 0 if it never ran."""
     address: IO[str]
     """Locked by this process, and empty until the broker is ready."""
     data_lock: IO[str]
@@ -35,17 +41,18 @@ async def claim(directory: Path) -> AsyncIterator[Claim]:
     directory.mkdir(mode=0o700, parents=True, exist_ok=True)
     with (directory / _ADDRESS).open("a") as address, (directory / "data.lock").open("a") as data_lock:
         # find_broker holds the lock for an instant.
-        if not await _lock_within(address, 0.5):
-            running = (directory / _ADDRESS).read_text().strip()
-            raise BadInput(
+        locked = await _lock_within(address, 0.5)
+        announced = (directory / _ADDRESS).read_text().strip()
+        if not locked:
+            raise AlreadyRunning(
                 f"another process already runs the embedded broker in {directory}"
-                + (f" at {running}" if running else "")
+                + (f" at {announced}" if announced else "")
                 + ": stop that one, or use another folder"
             )
         address.truncate(0)
         if not await _lock_within(data_lock, GRACE_SECONDS + 5):
             raise Unavailable(f"an earlier broker in {directory} has not stopped yet")
-        yield Claim(address, data_lock)
+        yield Claim(int(announced.partition(":")[2] or 0), address, data_lock)
 
 
 def find_broker(directory: Path) -> str | None:

@@ -24,6 +24,7 @@ from schemas.settings.models import ModelSettings
 log = logging.getLogger(__name__)
 
 SLOWEST_TOKENS_PER_SECOND = 10
+"""A call is given time for every slot to be filled at this rate."""
 _OTHERWISE = "set models.default.base_url to an OpenAI-compatible server"
 
 
@@ -62,7 +63,7 @@ async def run_model(settings: Settings) -> AsyncIterator[ModelServer]:
                 name=name,
                 api_key=SecretStr(key),
                 concurrency=embedded.slots,
-                timeout_seconds=max(600, embedded.context_tokens / SLOWEST_TOKENS_PER_SECOND),
+                timeout_seconds=max(600, embedded.slots * embedded.context_tokens / SLOWEST_TOKENS_PER_SECOND),
             )
             yield ModelServer(endpoint, child)
 

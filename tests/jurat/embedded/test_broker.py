@@ -95,6 +95,15 @@ async def test_with_no_java_installed_it_runs_on_loopback_and_refuses_a_second_s
         assert await broker.exited() == -signal.SIGKILL
 
 
+async def test_with_the_usual_port_taken_it_uses_another_and_returns_to_that_one(tmp_path, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        monkeypatch.setattr("jurat.embedded.broker.USUAL_PORT", taken.getsockname()[1])
+        async with run_broker(tmp_path) as first:
+            assert first.bootstrap != f"127.0.0.1:{taken.getsockname()[1]}"
+        async with run_broker(tmp_path) as second:
+            assert second.bootstrap == first.bootstrap
+
+
 async def test_a_named_port_that_is_taken_is_refused_by_number(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
