@@ -30,7 +30,7 @@ _UNNAMED = {"model_a": "output_1", "model_b": "output_2"}
 
 
 def read_comparison(path: str | Path, columns: Mapping[str, str] | None = None) -> tuple[list[Pair], list[Explanation]]:
-    """The file's pairs or its texts, whichever it holds. A row with no id is named `line-N`."""
+    """The file's pairs or its texts, whichever it holds. A pair with no id is named by a hash of its content."""
     layout = Layout(_FIELDS, (), columns)
     rows = read_rows(path, layout)
     first = next(rows, None)
@@ -52,8 +52,13 @@ def _pairs(rows: Iterable[Row]) -> list[Pair]:
     pairs: dict[str, Pair] = {}
     for row in rows:
         named = _UNNAMED if _UNNAMED.keys().isdisjoint(row.columns or row.fields) else {}
-        row.fields = {"id": f"line-{row.line}", **named, **row.fields}
+        if row.separator and {"prompt", "a", "b"}.isdisjoint(row.fields):
+            raise row.error("has no prompt and neither text")
+        unnamed = "id" not in row.fields
+        row.fields = {"id": "unnamed", **named, **row.fields}
         pair = read(row)
+        if unnamed:
+            pair = pair.model_copy(update={"id": pair.fingerprint()})
         if pairs.setdefault(pair.id, pair) != pair:
             raise row.error(REUSED_PAIR_ID)
     return list(pairs.values())

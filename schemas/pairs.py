@@ -71,7 +71,7 @@ class Pair(Record):
     """Two texts to compare."""
 
     id: Name = Field(description="Names one pair. The same id with other texts is refused.")
-    prompt: str = Field("", description="The input that both texts answer.")
+    prompt: str | None = Field(None, description="The input that both texts answer.")
     a: Answer
     b: Answer
     model_a: Name
@@ -79,10 +79,10 @@ class Pair(Record):
     context: Any = Field(None, description="Any JSON: facts to judge both texts against.")
 
     def input_id(self) -> str | None:
-        return fingerprint(self.prompt, self.context) if self.prompt or self.context is not None else None
+        return fingerprint(self.prompt or "", self.context) if self.prompt or self.context is not None else None
 
     def fingerprint(self) -> str:
-        return fingerprint(self.prompt, [self.id, self.a, self.b, self.model_a, self.model_b, self.context])
+        return fingerprint(self.prompt or "", [self.id, self.a, self.b, self.model_a, self.model_b, self.context])
 
     def shown(self, order: Order) -> tuple[str, str]:
         return (self.a, self.b) if order == "ab" else (self.b, self.a)

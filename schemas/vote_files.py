@@ -51,20 +51,24 @@ def read_ballots(
     """`pairs`, by id, supplies the inputs and lengths that the votes lack."""
     blocks = _judged(try_blocks(path, Layout(_FIELDS, ("model_a", "model_b"), columns)))
     batches = map(_ballots, blocks)
-    if not pairs:
-        return batches
-    about = {id: (pair.model_a, pair.input_id(), len(pair.a) - len(pair.b)) for id, pair in pairs.items()}
+    return _with_pairs(path, batches, pairs) if pairs else batches
 
-    def completed(ballots: Ballots) -> Ballots:
+
+def _with_pairs(path: str | Path, batches: Iterable[Ballots], pairs: Mapping[str, Pair]) -> Iterator[Ballots]:
+    about = {id: (pair.model_a, pair.input_id(), len(pair.a) - len(pair.b)) for id, pair in pairs.items()}
+    unmatched = 0
+    for ballots in batches:
         size = len(ballots.winner)
         inputs, extras = list(ballots.input_id or [None] * size), list(ballots.extra_length_a or [0] * size)
+        unmatched += size
         for index, pair_id in enumerate(ballots.pair_id):
             if pair_id in about:
+                unmatched -= 1
                 model_a, inputs[index], extra = about[pair_id]
                 extras[index] = -extra if model_a == ballots.model_b[index] != ballots.model_a[index] else extra
-        return ballots._replace(input_id=inputs, extra_length_a=extras)
-
-    return map(completed, batches)
+        yield ballots._replace(input_id=inputs, extra_length_a=extras)
+    if unmatched:
+        log.warning("%s: votes whose pair_id is not among the pairs: %d", path, unmatched)
 
 
 def _judged(blocks: Iterable[Block]) -> Iterator[Block]:

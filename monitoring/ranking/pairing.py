@@ -88,4 +88,4 @@ def _pairs(
             prompt = a.prompt if a.prompt == b.prompt else None
             context = a.context if a.context == b.context else [a.context, b.context]
             sides = {"a": a.text, "b": b.text, "model_a": a.generator, "model_b": b.generator}
-            yield Pair.admit_fields({"id": pair_id, "prompt": prompt or "", "context": context, **sides})
+            yield Pair.admit_fields({"id": pair_id, "prompt": prompt, "context": context, **sides})

@@ -3,28 +3,31 @@
 import hashlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, suppress
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import orjson
 
-from monitoring.views.view import View
+from monitoring.views.guarded import GUARD_TABLES, GuardedView
 from schemas.errors import BadInput
+from schemas.labels import Erasure, id_digest
 from schemas.pairs import Ballots, Choice, Order, Pair, Vote, named_like_a_model
 from schemas.topics import Entry, Topic
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS pairs (
     id TEXT UNIQUE, key TEXT, meeting TEXT, people INTEGER, at INTEGER, model_a TEXT, input_id TEXT, extra INTEGER,
-    record BLOB
+    digest BLOB, record BLOB
 );
 CREATE INDEX IF NOT EXISTS pairs_by_key ON pairs (key);
 CREATE INDEX IF NOT EXISTS pairs_by_people ON pairs (people, key);
 CREATE INDEX IF NOT EXISTS pairs_by_meeting ON pairs (meeting, people, key);
 CREATE TABLE IF NOT EXISTS votes (
     model_a TEXT, model_b TEXT, winner TEXT, rater TEXT, rater_kind TEXT, pair_id TEXT, shown TEXT, input_id TEXT,
-    extra INTEGER, rerun INTEGER, by_person INTEGER, identity TEXT
+    extra INTEGER, rerun INTEGER, by_person INTEGER, identity TEXT UNIQUE, digest BLOB
 );
-CREATE UNIQUE INDEX IF NOT EXISTS votes_by_pair ON votes (pair_id, rater, identity);
+CREATE INDEX IF NOT EXISTS votes_by_pair ON votes (pair_id, rater);
+CREATE INDEX IF NOT EXISTS votes_by_person ON votes (rater, pair_id) WHERE by_person;
 """
 _PEOPLE = "(SELECT count(DISTINCT rater) FROM votes WHERE pair_id = :id AND by_person)"
 _OPEN = """NOT EXISTS (SELECT 1 FROM votes WHERE pair_id = pairs.id AND rater = :rater AND by_person)
@@ -34,6 +37,8 @@ SELECT v.model_a, model_b, winner, rater, rater_kind, pair_id, shown, coalesce(v
     coalesce(nullif(v.extra, 0), iif(p.model_a = v.model_a, p.extra, -p.extra), 0), rerun
 FROM votes v LEFT JOIN pairs p ON p.id = v.pair_id ORDER BY v.rowid
 """
+
+_ballot = attrgetter(*Ballots._fields)
 
 
 class Showing(NamedTuple):
@@ -46,23 +51,36 @@ class Showing(NamedTuple):
     second: str
 
 
-class VoteView(View):
+def read_vote(raw: bytes | None) -> Vote | Erasure:
+    """A record of the votes topic, or BadInput."""
+    if raw and b'"kind":"erasure"' in raw:
+        with suppress(BadInput):
+            return Erasure.decode(raw)
+    return Vote.admit(raw)
+
+
+class VoteView(GuardedView):
     """The first pair of an id stands. A rater's later vote on a pair, in the same order, corrects the earlier one."""
 
     topics = (Topic.MATCHES, Topic.VOTES)
-    schema = _SCHEMA
+    schema = _SCHEMA + GUARD_TABLES
 
     def fold(self, topic: Topic, entries: Sequence[Entry]) -> None:
         for entry in entries:
             with suppress(BadInput):
                 if topic is Topic.MATCHES:
                     self._add_pair(Pair.decode(entry.value), entry)
+                elif isinstance(record := read_vote(entry.value), Vote):
+                    self._add_vote(record, entry)
                 else:
-                    self._add_vote(Vote.admit(entry.value))
+                    self.erase_from(bytes.fromhex(record.digest), "pairs", "votes")
 
     def _add_pair(self, pair: Pair, entry: Entry) -> None:
+        if self.is_erased(digest := id_digest(pair.id)):
+            return
         self.db.execute(
-            f"INSERT OR IGNORE INTO pairs VALUES (:id, :key, :meeting, {_PEOPLE}, :at, :a, :input, :extra, :record)",
+            "INSERT OR IGNORE INTO pairs "
+            f"VALUES (:id, :key, :meeting, {_PEOPLE}, :at, :a, :input, :extra, :digest, :record)",
             {
                 "id": pair.id,
                 "key": pair.fingerprint(),
@@ -71,18 +89,24 @@ class VoteView(View):
                 "a": pair.model_a,
                 "input": pair.input_id(),
                 "extra": len(pair.a) - len(pair.b),
+                "digest": digest,
                 "record": entry.value,
             },
         )
 
-    def _add_vote(self, vote: Vote) -> None:
+    def _add_vote(self, vote: Vote, entry: Entry) -> None:
+        digest = id_digest(vote.pair_id) if vote.pair_id else None
+        if digest and self.is_erased(digest):
+            return
         by_person = vote.rater_kind == "person" if vote.rater_kind else not named_like_a_model(vote.rater or "")
-        identity = repr((vote.model_a, vote.model_b, vote.order or "ab", vote.rerun, by_person))
-        # SQLite holds nulls to be distinct, so a vote that lacks a pair or a rater always counts.
+        # With no pair or no rater, each record is a vote, and only an erasure's copy of it is the same one.
+        identity: tuple[object, ...] = (dict(entry.headers).get("copy-of") or b"%d" % entry.offset, entry.timestamp)
+        if vote.pair_id and vote.rater:
+            identity = (vote.pair_id, vote.rater, by_person, vote.model_a, vote.model_b, vote.order or "ab", vote.rerun)
         self.db.execute(
-            "INSERT INTO votes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
-            "ON CONFLICT (pair_id, rater, identity) DO UPDATE SET winner = excluded.winner",
-            (*(getattr(vote, name) for name in Ballots._fields), by_person, identity),
+            "INSERT INTO votes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
+            "ON CONFLICT (identity) DO UPDATE SET winner = excluded.winner",
+            (*_ballot(vote), by_person, repr(identity), digest),
         )
         if by_person and vote.pair_id:
             self.db.execute(f"UPDATE pairs SET people = {_PEOPLE} WHERE id = :id", {"id": vote.pair_id})
@@ -149,4 +173,4 @@ def _order(pair: Pair, rater: str) -> Order:
 
 
 def _showing(pair: Pair, rater: str) -> Showing:
-    return Showing(pair.fingerprint(), pair.prompt, pair.context, *pair.shown(_order(pair, rater)))
+    return Showing(pair.fingerprint(), pair.prompt or "", pair.context, *pair.shown(_order(pair, rater)))

@@ -20,7 +20,7 @@ COLUMNS = 1024
 
 _SEPARATORS = ",;\t|"
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\s]*$', re.IGNORECASE)
-_RULE = " \t\xa0-=_"
+_RULE = " \t\xa0-=_`"
 """A row with nothing but these is empty, or a line drawn between rows."""
 _BAD_QUOTE = 'a quote is not closed, or text follows it; inside a quoted cell, write a quote as ""'
 _TOO_WIDE = "more cells than the header's {}; put quotes around any text that has a {!r}"

@@ -3,8 +3,10 @@
 import asyncio
 from collections.abc import Sequence
 
+from monitoring.views.votes import read_vote
 from schemas.errors import BadInput
-from schemas.pairs import REUSED_PAIR_ID, Pair, Vote
+from schemas.labels import id_digest
+from schemas.pairs import REUSED_PAIR_ID, Pair
 from schemas.topics import Entry, Topic
 from workers.pairwise.judging import PairJudge
 from workers.pairwise.live import follow_votes
@@ -38,6 +40,8 @@ async def serve(runtime: Runtime) -> None:
         pair = Pair.decode(value)
         if live.view.key_of(pair.id) is None:
             await live.catch_up()
+        if live.view.is_erased(id_digest(pair.id)):
+            raise BadInput("the id has been erased")
         if live.view.key_of(pair.id) not in (None, pair.fingerprint()):
             raise BadInput(REUSED_PAIR_ID)
         return [Outgoing(Topic.VOTES, vote.encode(), pair.id.encode()) for vote in await judge(pair)]
@@ -50,11 +54,12 @@ async def serve(runtime: Runtime) -> None:
 
 
 async def _set_aside_bad_votes(batches: Sequence[Sequence[Entry]]) -> list[Outgoing]:
-    """Every reader skips a bad vote. This says so, once."""
+    """Every reader skips a bad vote. This says so once, and not again for the copy that an erasure makes."""
     letters = []
     for entry in (entry for entries in batches for entry in entries):
         try:
-            Vote.admit(entry.value)
+            if "copy-of" not in dict(entry.headers):
+                read_vote(entry.value)
         except BadInput as error:
             letters.append(dead_letter(ROLE, entry, str(error), Topic.VOTES))
     return letters

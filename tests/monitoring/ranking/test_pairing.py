@@ -36,7 +36,7 @@ def test_the_least_covered_go_first_and_done_pairs_are_skipped():
 
 def test_a_generators_own_prompt_is_not_shown():
     pairs = list(build_pairs(texts("p", 2, prompt="You are p.") + texts("q", 2, prompt="You are q."), {}))
-    assert [pair.prompt for pair in pairs] == ["", ""]
+    assert [pair.prompt for pair in pairs] == [None, None]
 
 
 def test_texts_for_different_inputs_are_not_paired():

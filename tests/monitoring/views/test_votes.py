@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from monitoring.views.votes import VoteView
+from schemas.labels import Erasure, id_digest
 from schemas.pairs import Pair, Vote
 from schemas.topics import Topic
 
@@ -16,10 +17,10 @@ def pair(id, a="alpha", b="beta"):
 def view(tmp_path):
     view, offsets = VoteView(tmp_path, "votes"), count()
 
-    def add(*records):
+    def add(*records, headers=()):
         for record in records:
             value = record if isinstance(record, bytes) else record.encode()
-            entry = SimpleNamespace(partition=0, offset=next(offsets), timestamp=5, value=value, headers=())
+            entry = SimpleNamespace(partition=0, offset=next(offsets), timestamp=5, value=value, headers=headers)
             view.apply([(Topic.MATCHES if isinstance(record, Pair) else Topic.VOTES, [entry])])
 
     view.add = add
@@ -71,3 +72,11 @@ def test_a_vote_takes_lengths_from_its_pair_and_outlives_it(view):
     assert cast(view, "extra_length_a") == [4]
     view.forget_pairs_before(6)
     assert (view.next_pair("r1", 3), cast(view)) == (None, ["a"])
+
+
+def test_an_erased_pair_stays_gone_and_the_copies_of_other_votes_do_not_count_again(view):
+    unnamed = Vote(model_a="alpha", model_b="beta", winner="a")
+    gone = [pair(1), pair(1).vote("ab", "tie", rater="r1", rater_kind="person")]
+    view.add(unnamed, *gone, Erasure(digest=id_digest(pair(1).id).hex()), *gone)
+    view.add(unnamed, headers=[("copy-of", b"0")])
+    assert (view.next_pair("r2", 3), cast(view)) == (None, ["a"])
