@@ -67,6 +67,11 @@ def draw(world: Population, size: int, failed_share: float | None, random: np.ra
     return rows, np.repeat([len(stratum) / n for stratum, n in zip(strata, sizes, strict=True)], sizes)
 
 
+def coverage(found: list[Estimate], truth: Estimate) -> float:
+    low, high = np.array([(one.low, one.high) for one in found if one.value is not None]).T
+    return float(np.mean((low <= truth.value) & (truth.value <= high)))
+
+
 def main(samples: int = 400) -> None:
     designs = {"50, uniform": (50, None), "300, uniform": (300, None), "300, 40% failed": (300, 0.4)}
     designs["100, 70% failed"] = (100, 0.7)
@@ -75,17 +80,12 @@ def main(samples: int = 400) -> None:
         random = np.random.default_rng(0)
         world = population(ordered, random)
         truth = estimates(world, np.arange(_POPULATION), np.ones(_POPULATION))
-        runs = [
-            [estimates(world, *draw(world, *design, random)) for _ in range(samples)] for design in designs.values()
-        ]
+        runs = []
+        for size, failed_share in designs.values():
+            runs.append([estimates(world, *draw(world, size, failed_share, random)) for _ in range(samples)])
         for name in names:
-            covered = (
-                np.mean(
-                    [one[name].low <= truth[name].value <= one[name].high for one in run if one[name].value is not None]
-                )  # type: ignore[operator]
-                for run in runs
-            )
-            print(f"| {name} | {' | '.join(f'{rate:.0%}' for rate in covered)} |")
+            rates = (coverage([one[name] for one in run], truth[name]) for run in runs)
+            print(f"| {name} | {' | '.join(f'{rate:.0%}' for rate in rates)} |")
 
 
 if __name__ == "__main__":

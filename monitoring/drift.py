@@ -96,28 +96,19 @@ def find_drift(
     return Drift(rule, order, tests)
 
 
-def unseen_drafts(scorecard: Scorecard, panel: Panel) -> Floats:
-    """Each case's `Round.unseen`."""
-    rounds = [scorecard.rounds.get(name or "") for name in panel.round_names]
-    return np.array([round.unseen if round else 0.0 for round in rounds])[panel.rounds]
-
-
 def _bets(
     scorecard: Scorecard, panel: Panel, answers: Answers, rows: Ints, approved: Mapping[str, Estimate] | None
 ) -> Iterator[tuple[LabelRule, str, Floats]]:
     weights, rounds, size = panel.weights[rows], panel.rounds[rows], panel.size[rows]
-    unseen = unseen_drafts(scorecard, panel)[rows]
+    whole = panel.unseen[rows] == 0
     for metric, fail in CLASSES.items():
         votes = panel.fail_votes[rows] if fail else size - panel.fail_votes[rows]
         agrees = panel.mark_fails[answers.marks[rows]] == fail
         gaps, _ = leave_one_out(votes, size, agrees)
-        if fail:
-            # Failed drafts that nobody could label are counted as much in the judge's favour as a draft can be.
-            gaps -= unseen * (size // 2) / size
-        yield "fair", metric, fair_steps(gaps, agrees, weights, rounds)
+        yield "fair", metric, fair_steps(gaps - fail * panel.allowance[rows], agrees, weights, rounds)
         if approved is not None:
-            low, in_class = approved.get(metric, Estimate()).low, (2 * votes > size) & (unseen == 0)
-            allowed, learn = None if low is None else 1 - low, scorecard.settings.window
+            low, in_class = approved.get(metric, Estimate()).low, (2 * votes > size) & whole
+            allowed, learn = None if low is None or not whole.all() else 1 - low, scorecard.settings.window
             yield "level", metric, level_steps(in_class, ~agrees, weights, rounds, approved=allowed, learn=learn)
     if not np.isnan(answers.raters_match[rows]).all():
         yield (

@@ -1,5 +1,6 @@
 """A judge's figures against the panel, and the plain conclusion that they support."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -63,14 +64,17 @@ def shortfalls(panel: Panel, answers: Answers, rows: Bools) -> dict[str, Estimat
     if not panel.has_classes:
         apart = np.abs(panel.points[:, None] - panel.points) / max(np.ptp(panel.points), 1)
         to_panel = panel.counts[rows] @ apart
-        gaps = to_panel[np.arange(len(marks)), marks] / size - (to_panel * panel.counts[rows]).sum(1) / size / (
-            size - 1
-        )
-        return {"distance": _mean_gap(gaps, np.ones(len(gaps)), weights)}
+        of_judge = to_panel[np.arange(len(marks)), marks] / size
+        of_raters = (to_panel * panel.counts[rows]).sum(1) / (size * (size - 1))
+        return {"distance": _mean_gap(of_judge - of_raters, np.ones(len(marks)), weights)}
     found = {}
     for metric, fail in CLASSES.items():
         votes = panel.fail_votes[rows] if fail else size - panel.fail_votes[rows]
-        found[metric] = _mean_gap(*leave_one_out(votes, size, panel.mark_fails[marks] == fail), weights)
+        gaps, counted = leave_one_out(votes, size, panel.mark_fails[marks] == fail)
+        found[metric] = _mean_gap(gaps, counted, weights)
+        if fail and panel.allowance[rows].any() and found[metric].value is not None:
+            at_best = _mean_gap(gaps - panel.allowance[rows], counted, weights)
+            found[metric] = replace(found[metric], low=max(-1, min(at_best.low or 0, found[metric].low or 0)))
     return found
 
 

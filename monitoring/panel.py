@@ -12,7 +12,7 @@ from monitoring.estimate import Bools, Floats, Ints
 from monitoring.scorecard import Case, Judge
 from schemas.gate import Verdict
 from schemas.labels import reason_pair
-from schemas.marks import LARGEST_POINT, MOST_POINTS
+from schemas.marks import LARGEST_POINT, MOST_NAMES, MOST_POINTS
 from schemas.record import Mark
 
 _RATIONALES = 3
@@ -84,6 +84,9 @@ class Panel:
         self.weights = np.array([case.weight for case in cases], dtype=float)
         self.new = np.array([case.new for case in cases], dtype=bool)
         self.size: Ints = self.counts.sum(1)
+        self.unseen = np.array([case.unseen for case in cases], dtype=float)
+        self.allowance: Floats = self.unseen * (self.size // 2) / np.maximum(self.size, 1)
+        """The most that the unseen drafts could have counted for the judge's specificity, had they been labelled."""
         self.majority = commonest(self.counts)
         self.fail_votes: Ints = self.counts[:, self.mark_fails].sum(1)
         self.fails: Bools = 2 * self.fail_votes > self.size
@@ -103,8 +106,11 @@ class Panel:
 
     @cached_property
     def judges(self) -> list[Judge]:
-        found = {judge for case in self.cases for judge in case.verdicts}
-        return sorted(found, key=lambda judge: (judge[0], judge[1] is not None, judge[1]))
+        found = Counter(judge for case in self.cases for judge in case.verdicts)
+        return sorted(
+            (judge for judge, _ in found.most_common(MOST_NAMES)),
+            key=lambda judge: (judge[0], judge[1] is not None, judge[1]),
+        )
 
     def rater_marks(self, most: int) -> Ints:
         """A column for each of the busiest raters."""

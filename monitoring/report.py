@@ -11,7 +11,7 @@ import numpy as np
 from monitoring import judges, raters
 from monitoring.agreement import Level, kappa_lead, pair_figures
 from monitoring.band import bands
-from monitoring.drift import find_drift, unseen_drafts
+from monitoring.drift import find_drift
 from monitoring.estimate import Bools, Estimate, Ints, share
 from monitoring.outcomes import Tally, bad_served, outcome_figures
 from monitoring.panel import Answers, Panel
@@ -143,13 +143,12 @@ class _Section:
     def _judge(self, judge: Judge, answers: Answers) -> dict[str, Any]:
         panel, judged = self.panel, answers.marks >= 0
         drift = find_drift(self.scorecard, panel, answers, self.options.approved.get((self.criterion, judge)))
-        one_sided = judged & (unseen_drafts(self.scorecard, panel) > 0)
-        gaps = judges.shortfalls(panel, answers, ~one_sided & drift.since_recovery(len(panel.cases)))
+        gaps = judges.shortfalls(panel, answers, drift.since_recovery(len(panel.cases)))
         conclusion, summary = judges.conclude(gaps, drift)
-        if one_sided.any():
+        if panel.unseen[judged].any():
             summary += (
-                f" {one_sided.sum()} of its items are from rounds that held no draft that it failed, which understates "
-                'its specificity; set review.drafts = "all" to review such drafts.'
+                " Its specificity is understated: some drafts that it failed were revised, and no labelled draft "
+                'stands for them. Review rounds with review.drafts = "all" include such drafts.'
             )
         overall = self._scored(answers, self.everything)
         slices = {name: self._scored(answers, rows) for name, rows in self.slices.items() if judged[rows].any()}

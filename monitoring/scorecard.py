@@ -33,6 +33,8 @@ class Case:
     generator: str | None = None
     new: bool = False
     served: bool = False
+    unseen: float = 0
+    """How many drafts that the judge failed are hidden behind this one, with no labelled draft to stand for them."""
 
 
 class _Draft(NamedTuple):
@@ -56,6 +58,15 @@ class _Known:
         decided = [attempt for attempt, draft in self.drafts.items() if draft.last]
         return max(decided or [*self.drafts, *(attempt for _, attempt in self.verdicts)], default=0)
 
+    def unseen(self, label: Label, attempt: int) -> float:
+        """For a label from no round on record: the unlabelled drafts that its draft replaced, unless it is weighted."""
+        if label.unseen is not None or label.weight not in (None, 1) or not attempt:
+            return label.unseen or 0
+        if attempt not in self.drafts and (label.criterion, attempt - 1) not in self.verdicts:
+            return 0
+        labelled = {other for criterion, _, other in self.labels if criterion == label.criterion and other is not None}
+        return attempt - sum(other < attempt for other in labelled)
+
 
 class Scorecard:
     """Takes records one at a time; only the ids that they touch are joined again."""
@@ -68,6 +79,7 @@ class Scorecard:
         self._drawn: dict[tuple[str, int], dict[str, RoundItem]] = {}
         self._known: defaultdict[str, _Known] = defaultdict(_Known)
         self._cases: defaultdict[str, dict[str, list[Case]]] = defaultdict(dict)
+        self._joined: dict[str, set[str]] = {}
         self._stale: set[str] = set()
         self._arrivals = count()
 
@@ -113,9 +125,6 @@ class Scorecard:
         self._known.pop(item_id, None)
         self._stale.add(item_id)
 
-    def was_drawn(self, item_id: str, attempt: int) -> bool:
-        return (item_id, attempt) in self._drawn
-
     def labelled_criteria(self) -> list[str]:
         self._join()
         return sorted(criterion for criterion, cases in self._cases.items() if cases)
@@ -147,6 +156,7 @@ class Scorecard:
             case.round = round.id if round else label.round or case.round
             case.generator = draft.generator or label.generator or case.generator
             case.new = next(new for new in (draft.new, label.new, case.new) if new is not None)
+            case.unseen = round.unseen if round else known.unseen(label, attempt)
         return cases
 
     def _round_of(self, label: Label, attempt: int) -> tuple[Round | None, RoundItem | None]:
@@ -162,7 +172,8 @@ class Scorecard:
     def _join(self) -> None:
         while self._stale:
             item_id = self._stale.pop()
-            for cases in self._cases.values():
-                cases.pop(item_id, None)
+            for criterion in self._joined.pop(item_id, ()):
+                del self._cases[criterion][item_id]
             for (criterion, _), case in self.cases_of(item_id).items():
                 self._cases[criterion].setdefault(item_id, []).append(case)
+                self._joined.setdefault(item_id, set()).add(criterion)

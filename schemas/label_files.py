@@ -18,7 +18,7 @@ from schemas.files.layout import plain, quoted
 from schemas.files.source import name_of
 from schemas.gate import Verdict
 from schemas.labels import Item, Label
-from schemas.marks import WORDS, Vocabulary, read_mark
+from schemas.marks import WORDS, Vocabulary, read_mark, spoken
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +39,7 @@ _ALIASES = {
 }
 _WHY = ("rationale", "reason", "comment", "comments", "why", "note", "notes")
 _NOBODY = re.compile(r"majority.*|consensus|gold.*|final.*|total|mean|average|median|agree.*|unanimous|row|index|no?")
+_A_PERSON = re.compile(r"(rater|annotator|reviewer|labell?er|human).*|r\d+")
 _A_MACHINE = re.compile(r".*(judge|llm|gpt|predict).*")
 
 
@@ -89,8 +90,10 @@ class MarkFile(Generic[R]):
             given = {name: value for name, value in (guessed | given).items() if name not in header} | given
         absent = [name for name in (self._who, "criterion") if name in given and name not in header]
         seen: set[tuple[Any, ...]] = set()
+        unmarked = 0
         for row in self._split(list(rows), header) if is_wide else rows:
             if (record := self._record(row, given)) is None:
+                unmarked += not is_wide
                 continue
             if absent and not is_wide:
                 # With a column missing, a second row is more likely another rater's or criterion's than a correction.
@@ -99,33 +102,34 @@ class MarkFile(Generic[R]):
                     raise row.error(f"{record.item_id!r} is here twice, and there is no column {' or '.join(absent)}")
                 seen.add(key)
             yield record
+        if unmarked:
+            log.warning("%s: rows with an empty label are left out: %d", name_of(self._path), unmarked)
 
     def _record(self, row: Row, given: dict[str, str]) -> R | None:
-        fields = given | row.fields
+        """None for a row that was left unmarked."""
+        fields: dict[str, Any] = given | row.fields
+        if ("label" in fields or row.separator) and fields.get("label") not in ("pass", "fail"):
+            try:
+                fields["label"] = read_mark(fields.get("label"))
+            except BadInput as error:
+                raise row.error(f"label: {error}") from None
+            if fields["label"] is None:
+                return None
+        if row.separator and "item_id" in fields:
+            fields["item_id"] = fields["item_id"].strip()
         try:
-            if "label" in fields or row.separator:
-                mark = fields.get("label")
-                fields["label"] = mark = mark if mark in ("pass", "fail") else read_mark(mark)
-                if mark is None:
-                    return None
             for name in ("criterion", self._who, "round", "generator"):
                 if name in fields:
                     fields[name] = self._vocabulary.name(name, fields[name])
-            if row.separator and "item_id" in fields:
-                fields["item_id"] = fields["item_id"].strip()
-            try:
-                record = self._kind.model_validate(fields)
-            except ValidationError:
-                record = None
-        except BadInput as error:
-            raise row.error(f"label: {error}") from None
-        # Only rows with a number to decipher, or a fault to name, take the slow way.
-        record = record or self._read_carefully(replace(row, fields=fields))
-        try:
-            self._vocabulary.check(record.criterion, record.label)
+            if "label" in fields and "criterion" in fields:
+                self._vocabulary.check(str(fields["criterion"]), fields["label"])
         except BadInput as error:
             raise row.error(error) from None
-        return cast(R, record)
+        try:
+            return cast(R, self._kind.model_validate(fields))
+        except ValidationError:
+            # Only rows with a number to decipher, or a fault to name, take the slow way.
+            return self._read_carefully(replace(row, fields=fields))
 
     def _split(self, rows: list[Row], header: list[str]) -> Iterator[Row]:
         """A row for each cell of marks. Its header is the rater, or the criterion if a column holds the rater."""
@@ -133,7 +137,7 @@ class MarkFile(Generic[R]):
         values: defaultdict[str, list[str]] = defaultdict(list, {name: [] for name in header})
         for row in rows:
             for name, cell in row.fields.items():
-                if (word := str(cell).strip().casefold()) not in cells.NOTHING:
+                if (word := spoken(str(cell))) not in cells.NOTHING:
                     values[name].append(word)
         marked = self._chosen(values) if self._wide else self._found(values, has_texts="text" in header)
         if not marked:
@@ -161,8 +165,10 @@ class MarkFile(Generic[R]):
         free = {name: words for name, words in free.items() if not _NOBODY.fullmatch(plain(name))}
         if self._kind is Label:
             free = {name: words for name, words in free.items() if not _A_MACHINE.fullmatch(plain(name))}
-        worded = [name for name, words in free.items() if 2 * sum(word in WORDS for word in words) >= len(words)]
+        worded = [name for name, words in free.items() if _is_worded(words)]
         numbered = [name for name, words in free.items() if _is_scale(words)]
+        if has_texts and len(named := [name for name in worded or numbered if _A_PERSON.fullmatch(plain(name))]) > 1:
+            return named
         plain_spoken = [name for name in worded if {"pass", "fail"} & set(free[name])]
         if (has_texts and plain_spoken and plain_spoken != worded) or (worded and numbered and not has_texts):
             raise BadInput(
@@ -176,6 +182,11 @@ class MarkFile(Generic[R]):
         return BadInput(
             f"{name_of(self._path)}: no column {field}; found {found}. Name yours with --column {field}=HEADER"
         )
+
+
+def _is_worded(words: list[str]) -> bool:
+    marks = sum(word in WORDS for word in words)
+    return 2 * marks >= len(words) or (5 * marks >= len(words) and not {"pass", "fail"}.isdisjoint(words))
 
 
 def _is_scale(words: list[str]) -> bool:

@@ -24,8 +24,9 @@ class Label(Record):
     rationale: str | None = None
     attempt: int | None = Field(None, ge=0, le=1_000_000, description="The draft that was labelled; else the last.")
     round: Name | None = None
-    weight: float | None = Field(None, gt=0, le=1e12, description="1 ÷ the draft's inclusion probability.")
+    weight: float | None = Field(None, ge=1e-6, le=1e12, description="1 ÷ the draft's inclusion probability.")
     queue: Queue | None = Field(None, description="That of the round, where the round is not on record.")
+    unseen: float | None = Field(None, ge=0, le=1e6, description="As on a round, where that is not on record.")
     guideline_version: int | None = Field(None, description="The version of the guideline that the rater saw.")
     generator: Name | None = Field(None, description="Who wrote the draft, where no decision says so.")
     new: bool | None = Field(None, description="Whether the item is new to the catalogue, where no decision says so.")
@@ -100,7 +101,7 @@ class RoundItem(Frozen):
     attempt: int = 0
     stratum: str = Field("", description="The outcome, with `/new` for an item that is new to the catalogue.")
     probability: float | None = Field(None, gt=0, le=1, description="Of being drawn. Null outside the sample queue.")
-    weight: float | None = Field(None, gt=0, description="How many drafts this one stands for.")
+    weight: float | None = Field(None, ge=1e-6, le=1e12, description="How many drafts this one stands for.")
 
 
 class Round(Record):
@@ -116,5 +117,7 @@ class Round(Record):
     since: Moment | None = Field(None, description="Drawn from the decisions between this and `created_at`.")
     created_at: Moment = Field(default_factory=now)
     population: dict[str, int] = Field({}, description="How many drafts each stratum held.")
-    unseen: float = Field(0, ge=0, description="Failed drafts that no drawn one stands for, per draft that has one.")
+    unseen: float = Field(
+        0, ge=0, le=1e6, description="Failed drafts that no drawn one stands for, per draft that has one."
+    )
     items: list[RoundItem]

@@ -1,7 +1,9 @@
 """Marks and names as people type them, kept consistent across the files of one command."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from schemas.errors import BadInput
@@ -10,14 +12,22 @@ from schemas.record import Mark
 
 MOST_POINTS = 101
 LARGEST_POINT = 10**9
+MOST_NAMES = 200
+"""Of criteria, and of judges. More than this is surely the wrong column."""
 
 WORDS: dict[str, Mark] = dict.fromkeys(("pass", "passed", "p", "yes", "y", "true", "good", "✓", "✔", "✅"), "pass")
 WORDS |= dict.fromkeys(("fail", "failed", "f", "no", "n", "false", "bad", "✗", "✘", "❌"), "fail")
 
 
+@lru_cache(maxsize=4096)
+def spoken(text: str) -> str:
+    """Without the letter case, the width or the full stop that it was typed with."""
+    return unicodedata.normalize("NFKC", text).strip().casefold().removesuffix(".")
+
+
 def read_mark(value: Any) -> Mark | None:
     """None for a cell that was left unlabelled."""
-    word = "" if value is None else str(value).strip().casefold()
+    word = "" if value is None else spoken(str(value))
     if word in WORDS:
         return WORDS[word]
     if word in cells.NOTHING:
@@ -42,13 +52,18 @@ class Vocabulary:
     ) -> None:
         """`scales` has every mark that a criterion may be given, where that is known."""
         self._pass_mark, self._scales = pass_mark, scales or {}
-        self._spellings = {("criterion", name.casefold()): name for name in criteria}
+        self._spellings: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        self._spellings["criterion"] = {spoken(name): name for name in criteria}
         self.marks: defaultdict[str, set[Mark]] = defaultdict(set)
 
     def name(self, field: str, value: Any) -> Any:
         if not isinstance(value, str):
             return value
-        return self._spellings.setdefault((field, value.strip().casefold()), value.strip())
+        known = self._spellings[field]
+        name = known.get(spoken(value)) or known.setdefault(spoken(value), value.strip())
+        if len(known) > MOST_NAMES and field in ("criterion", "judge"):
+            raise BadInput(f"{field} has more different names than the limit of {MOST_NAMES}; is it the right column?")
+        return name
 
     def check(self, criterion: str, mark: Mark) -> None:
         seen = self.marks[criterion]

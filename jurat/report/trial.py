@@ -12,7 +12,7 @@ from schemas.errors import BadInput
 from schemas.files.layout import quoted
 from schemas.labels import Finding, Item, reason_pair
 from schemas.settings import Settings
-from schemas.settings.models import ModelSettings
+from schemas.settings.models import ModelSettings, ModelsSettings
 from workers.gate import first_rubrics
 from workers.judging import Judge
 from workers.meta_judge import same_reason
@@ -28,24 +28,16 @@ async def try_judges(settings: Settings, scorecard: Scorecard, items: Mapping[st
     rubrics, monitor = first_rubrics(settings), settings.monitor
     wanted = _drafts(settings, scorecard, items)
     chosen = {judge: _model_settings(settings, judge) for judge in dict.fromkeys(judges)}
-    first = next(iter(chosen.values()))
-    # With no server in the settings, the first judge's serves the meta-judge too, and no embedded model is started.
-    if first.base_url and not settings.models.for_role("judge").base_url:
-        settings = settings.model_copy(update={"models": settings.models.model_copy(update={"default": first})})
-    if not first.base_url and len(chosen) > 1:
-        raise BadInput(
-            "say where the judges are served: --judge NAME@URL, OPENAI_BASE_URL, or base_url in [models.default]"
-        )
+    # The embedded model starts if a role has no server. With no meta-judge in the settings, a judge stands in.
+    leading = min(chosen.values(), key=lambda each: bool(each.base_url))
     meta_judge = settings.models.for_role("meta_judge")
-    meta_judge = meta_judge if meta_judge.name or not first.base_url else first
-    settings = settings.model_copy(
-        update={"models": settings.models.model_copy(update={"judge": first, "meta_judge": meta_judge})}
-    )
+    roles = ModelsSettings(judge=leading, meta_judge=meta_judge if meta_judge.base_url and meta_judge.name else leading)
+    settings = settings.model_copy(update={"models": roles})
     errors: Counter[str] = Counter()
     async with open_models(settings, ["judge", "meta_judge"]) as models, asyncio.TaskGroup() as tasks:
-        await models.check(list(chosen.values())[1:])
+        await models.check(each for each in chosen.values() if each is not leading)
         total, finished = len(chosen) * len(wanted), 0
-        log.info("Judging %d drafts with %d judges, %d times each", len(wanted), len(chosen), monitor.samples)
+        log.info("Drafts to judge: %d; judges: %d; samples of each: %d", len(wanted), len(chosen), monitor.samples)
 
         async def work(name: str, model: Model, queue: Iterator[tuple[str, Item]]) -> None:
             nonlocal finished
@@ -98,6 +90,11 @@ def _model_settings(settings: Settings, judge: str) -> ModelSettings:
     except ValueError:
         raise BadInput("--judge takes a model's name, or NAME@URL such as my-model@http://127.0.0.1:8000/v1") from None
     usual = settings.models.for_role("judge")
+    if not (at or usual.base_url or name == "embedded"):
+        raise BadInput(
+            f"say where {name} is served: --judge {name}@URL, OPENAI_BASE_URL, or base_url in [models.default]. "
+            "`--judge embedded` tries the embedded model"
+        )
     # A key goes only to the server that it was set for.
     return (usual if usual.base_url or not at else usual.model_copy(update={"api_key_env": ""})).overridden_by(own)
 

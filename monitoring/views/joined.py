@@ -96,7 +96,13 @@ class Joined:
                 for label in case.labels.values():
                     own = sampled[key] if key in sampled and sampled[key].labels.get(label.rater) is label else case
                     round = label.round or own.round
-                    facts = {"attempt": own.attempt, "round": round, "weight": own.weight, "new": own.new}
+                    facts: dict[str, object] = {
+                        "attempt": own.attempt,
+                        "round": round,
+                        "weight": own.weight,
+                        "new": own.new,
+                    }
+                    facts["unseen"] = own.unseen
                     facts |= {
                         "generator": own.generator,
                         "queue": rounds[round].queue if round in rounds else label.queue,

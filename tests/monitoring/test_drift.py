@@ -133,3 +133,19 @@ def test_a_shift_in_a_signal_begins_once_and_ends_once():
 
     assert 20_000 < began < 20_400
     assert 23_000 < ended < 23_400
+
+
+@pytest.mark.parametrize(("misses", "drifted"), [(0.05, False), (0.9, True)])
+def test_labels_on_last_drafts_alone_convict_only_a_judge_that_fails_too_few(misses, drifted):
+    labels, verdicts, attempt, item_id = [], [], 0, 0
+    for n in range(1500):
+        said, (answer,) = panel([n], misses=misses)
+        verdicts.append(answer | {"item_id": item_id, "attempt": attempt})
+        attempt += 1
+        if answer["label"] == "pass":
+            labels += [one | {"item_id": item_id} for one in said]
+            item_id, attempt = item_id + 1, 0
+    found = judged((labels, verdicts))
+
+    assert (found["drift"]["drifted"], found["conclusion"] == "worse") == (drifted, drifted)
+    assert "understated" in found["summary"]

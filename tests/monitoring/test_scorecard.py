@@ -1,12 +1,17 @@
+import json
 import random
 from datetime import timedelta
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from jurat.report.page import render_page
 from monitoring.outcomes import Tally
 from monitoring.report import Options, report
 from schemas.labels import Finding, Item, Round, RoundItem, reason_pair
 from schemas.record import now
+from schemas.settings.monitor import MonitorSettings
 from tests.support.panels import judged, label, panel, scorecard_of, section, verdict
 
 
@@ -125,3 +130,24 @@ def test_pass_rates_add_up_by_attempt():
 )
 def test_the_conclusion_says_only_what_the_labels_support(items, misses, expected):
     assert judged(panel(range(items), misses=misses))["conclusion"] == expected
+
+
+marks = st.sampled_from(["pass", "fail", "fail", 0, 3, -7, 10**400])
+ids, names = st.integers(0, 5), st.sampled_from("abc")
+extras = {"weight": st.sampled_from([None, 1e-6, 1, 1e12]), "round": st.none() | names, "new": st.booleans()}
+said = {"confidence": st.sampled_from([None, 0, 0.5, 1]), "rubric_version": st.sampled_from([None, 1, 10**30])}
+
+
+@settings(max_examples=120)
+@given(
+    st.lists(st.builds(label, ids, marks, names, **extras), max_size=25),
+    st.lists(st.builds(verdict, ids, marks, names, attempt=st.integers(0, 1), **said), max_size=15),
+    st.sampled_from(["fair", "band"]),
+    st.sampled_from([None, 1]),
+)
+def test_whatever_producers_publish_gives_a_finite_report_and_a_page(labels, verdicts, rule, pass_mark):
+    scorecard = scorecard_of((labels, verdicts), settings=MonitorSettings(rule=rule))
+    found = report(scorecard, (), Options(pass_mark=pass_mark))
+
+    assert json.loads(json.dumps(found, allow_nan=False)) == found
+    assert len(labels) % 4 or "</html>" in render_page(found)

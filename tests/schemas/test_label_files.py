@@ -22,6 +22,7 @@ def sheet(tmp_path):
         "item_id,criterion,rater,label\na,overall,ana,pass\na,overall,bo,fail\nb,overall,ana,fail\nb,overall,bo,\n",
         "Week 3\n\nID;Annotator;Verdict\n a ;ana;YES\na;bo; Fail \nb;ANA;no\n",
         "id,ana,bo,majority\na,PASS,No,fail\nb,FALSE,n/a,fail\n",
+        "id,ana,bo\na,ｐａｓｓ,Fail.\nb,fail,\n",
         "id,text,year,ana,bo\na,One.,1,pass,fail\nb,Two.,2,fail,\n",
         '{"id": "a", "ana": true, "bo": false}\n{"id": "b", "ana": false}\n',
     ],

@@ -77,6 +77,8 @@ class FrozenSets:
 
         await asyncio.gather(*(ask(key, member.item) for key, member in members.items()))
         run = FrozenSetRun(criterion=rubric.criterion, judge=self._model.name, rubric_version=rubric.version, said=said)
+        if not baseline and 2 * len(said) < len(members):
+            raise ModelError(f"most of the frozen set of {rubric.criterion} got no answer, so it has no baseline yet")
         if baseline:
             await announce(self._live, self._events(baseline, run, members))
         await self._live.runtime.kafka.publish(Topic.ITEMS, run)

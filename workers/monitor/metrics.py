@@ -11,5 +11,6 @@ DRIFT_ACTIVE = Gauge("jurat_drift_active", "Episodes of drift that have not ende
 DRIFT_EVENTS = Counter("jurat_drift_events", "Drift events published", ["rule", "state"])
 TRAFFIC_SIGNAL = Gauge("jurat_traffic_signal", "The recent level of a signal that needs no labels", ["signal"])
 WEBHOOK_FAILURES = Counter("jurat_webhook_failures", "Drift events that the webhook never took")
+FAILURES = Counter("jurat_monitor_failures", "Steps of the monitor that failed and will be tried again")
 
 BAD_SERVED.set(float("nan"))

@@ -1,7 +1,9 @@
 """The monitor. Every copy keeps its views fresh; the one that leads also publishes."""
 
 import asyncio
+import logging
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from typing import cast
@@ -11,6 +13,7 @@ from schemas.dead_letters import DeadLetter
 from schemas.errors import BadInput
 from schemas.labels import Finding, Item
 from schemas.topics import Entry, Topic
+from workers.monitor import metrics
 from workers.monitor.alerts import label_events, set_gauges
 from workers.monitor.episodes import announce
 from workers.monitor.following import LiveScorecard, follow_scorecard
@@ -24,11 +27,15 @@ from workers.runtime import Runtime
 from workers.stream.dead_letters import dead_letter
 from workers.stream.election import lead
 
+log = logging.getLogger(__name__)
+
 ROLE = "monitor"
 
 _REST_SECONDS = 1
 _REST_PER_BUSY_SECOND = 4
-_ROUNDS_SECONDS = 5
+_LONGEST_REST_SECONDS = 10
+_SCHEDULE_SECONDS = 3
+_LONGEST_RETRY_SECONDS = 3600
 
 
 async def serve(runtime: Runtime) -> None:
@@ -59,20 +66,27 @@ async def _work(live: LiveScorecard) -> None:
     rubrics = await live.runtime.shared(live_rubrics)
     opinions, frozen_sets = SecondOpinions(live, rubrics), FrozenSets(live, rubrics)
 
-    async def ask_models() -> None:
-        while True:
-            if not await opinions.work():
-                await asyncio.sleep(_REST_SECONDS)
-
-    async def rejudge() -> None:
-        while True:
-            await frozen_sets.work()
-            await asyncio.sleep(_ROUNDS_SECONDS)
-
+    keeper = _Keeper(live)
     await live.catch_up()
     async with asyncio.TaskGroup() as tasks:
-        for loop in (_Keeper(live).run, ask_models, rejudge):
-            tasks.create_task(loop())
+        tasks.create_task(_repeat(keeper.work, _REST_SECONDS))
+        tasks.create_task(_repeat(opinions.work, _REST_SECONDS))
+        tasks.create_task(_repeat(frozen_sets.work, _SCHEDULE_SECONDS))
+        tasks.create_task(_repeat(partial(start_due_rounds, live), _SCHEDULE_SECONDS))
+
+
+async def _repeat(step: Callable[[], Awaitable[None]], rest: float) -> None:
+    """A fault in measuring must not stop the gate, which may share this process."""
+    failures = 0
+    while True:
+        try:
+            await step()
+            failures = 0
+        except Exception:
+            failures += 1
+            log.exception("a step of the monitor failed, and will be tried again")
+            metrics.FAILURES.inc()
+        await asyncio.sleep(min(_LONGEST_RETRY_SECONDS, 10 * failures**3) or rest)
 
 
 class _Keeper:
@@ -84,37 +98,34 @@ class _Keeper:
         self._checked: object = None
         self._set_aside: set[tuple[str, int, int]] | None = None
 
-    async def run(self) -> None:
-        live, rounds_at = self._live, 0.0
-        while True:
-            await live.catch_up()
-            began = time.monotonic()
-            await self._send_dead_letters()
-            await self._archive()
-            await self._check_labels()
-            await announce(live, await live.use(self._signals.events))
-            if began > rounds_at:
-                rounds_at = began + _ROUNDS_SECONDS
-                await start_due_rounds(live)
-            # However many labels there are, the gate keeps most of the processor.
-            await asyncio.sleep(min(30, max(_REST_SECONDS, _REST_PER_BUSY_SECOND * (time.monotonic() - began))))
+    async def work(self) -> None:
+        await self._live.catch_up()
+        began = time.monotonic()
+        await self._send_dead_letters()
+        await self._archive()
+        await self._check_labels()
+        await announce(self._live, await self._live.use(self._signals.events))
+        # However many labels there are, the gate keeps most of the processor.
+        await asyncio.sleep(min(_LONGEST_REST_SECONDS, _REST_PER_BUSY_SECOND * (time.monotonic() - began)))
 
     async def _archive(self) -> None:
-        def unarchived(joined: Joined) -> list[Item | Finding]:
-            ids, self._archived = joined.changed_since(self._archived), joined.version
-            return [record for item_id in ids for record in joined.unarchived(item_id)]
+        def unarchived(joined: Joined) -> tuple[int, list[Item | Finding]]:
+            ids = joined.changed_since(self._archived)
+            return joined.version, [record for item_id in ids for record in joined.unarchived(item_id)]
 
-        if records := await self._live.use(unarchived):
+        version, records = await self._live.use(unarchived)
+        if records:
             await self._kafka.publish_all(Topic.ITEMS, records)
             await self._live.reviews.catch_up()
+        self._archived = version
 
     async def _check_labels(self) -> None:
         options = await self._live.options()
         state = (await self._live.use(lambda joined: joined.version), options)
         if state != self._checked:
-            self._checked = state
             await announce(self._live, await self._live.use(lambda joined: label_events(joined, options)))
             await self._live.use(lambda joined: set_gauges(joined, options))
+            self._checked = state
 
     async def _send_dead_letters(self) -> None:
         for view in (self._live.reviews.view, self._live.traffic.view):

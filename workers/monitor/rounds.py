@@ -59,6 +59,7 @@ async def start_round(
 async def start_due_rounds(live: LiveScorecard) -> None:
     """The scheduled sample, one that a shift in traffic asks for, and the low-confidence queue."""
     settings = live.runtime.settings.review
+    await live.catch_up()
     if cause := await live.use(_sample_due):
         try:
             await start_round(live.runtime, cause=cause)

@@ -37,17 +37,14 @@ class SecondOpinions:
         self._waiting: dict[str, None] = {}
         self._unanswerable: set[object] = set()
 
-    async def work(self) -> bool:
-        """Do some of what is wanting, and return whether more is."""
-        jobs = iter(await self._live.use(self._jobs))
-
-        async def worker() -> None:
+    async def work(self) -> None:
+        async def worker(jobs: Iterator[Job]) -> None:
             for job in jobs:
                 await job()
 
-        await asyncio.gather(*(worker() for _ in range(_AT_ONCE)))
-        await self._live.reviews.catch_up()
-        return bool(self._waiting)
+        while (jobs := await self._live.use(self._jobs)) or self._waiting:
+            await asyncio.gather(*map(worker, [iter(jobs)] * _AT_ONCE))
+            await self._live.reviews.catch_up()
 
     def _jobs(self, joined: Joined) -> list[Job]:
         self._waiting |= dict.fromkeys(joined.changed_since(self._version))
