@@ -1,20 +1,22 @@
 """The records in a request's body: one JSON object, an array of them, or JSON Lines."""
 
 import asyncio
-import io
-from collections.abc import Callable
+import json
+import re
+from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
 
 from aiohttp import web
 
+from schemas import limits
 from schemas.errors import BadInput
-from schemas.files.json_rows import document_values
 
 BODY_BYTES = 8 * 1024 * 1024
 BODY_RECORDS = 10_000
 _INLINE_BYTES = 32 * 1024
 _PROBLEMS_NAMED = 10
+_NOT_SPACE = re.compile(r"\S")
 
 T = TypeVar("T")
 
@@ -37,14 +39,14 @@ def _parse(raw: bytes, admit: Callable[[Any], T]) -> Body[T]:
         text = raw.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise BadInput("the body is not UTF-8 text") from None
-    values = list(islice(document_values("the body", io.StringIO(text)), BODY_RECORDS + 1))
+    values = list(islice(_values(text), BODY_RECORDS + 1))
     if not values:
         raise BadInput("the body holds no records; send a JSON object, an array of them, or JSON Lines")
     if len(values) > BODY_RECORDS:
         raise web.HTTPRequestEntityTooLarge(0, 0, text=f"over the limit of {BODY_RECORDS:,} records in one request")
     single = len(values) == 1 and not text.lstrip().startswith("[")
     records, problems = [], []
-    for number, (_, fields) in enumerate(values, 1):
+    for number, fields in enumerate(values, 1):
         try:
             records.append(admit(fields))
         # Half of a surrogate pair is valid JSON, but cannot be written as UTF-8.
@@ -55,3 +57,20 @@ def _parse(raw: bytes, admit: Callable[[Any], T]) -> Body[T]:
     if problems:
         raise BadInput("; ".join(problems) + ("" if single else ". Nothing was published."))
     return Body(records, single)
+
+
+def _values(text: str) -> Iterator[Any]:
+    """Values need no line break between them, because `curl -d @FILE` takes line breaks out."""
+    decode, end = json.JSONDecoder(parse_constant=_refuse).raw_decode, 0
+    while start := _NOT_SPACE.search(text, end):
+        try:
+            value, end = decode(text, start.start())
+        except ValueError as error:
+            raise BadInput(f"the body is not valid JSON: {error}") from None
+        except RecursionError:
+            raise BadInput(f"nested deeper than the limit of {limits.NESTING} levels") from None
+        yield from value if isinstance(value, list) else [value]
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not a JSON number")

@@ -8,15 +8,21 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from yarl import URL
 
+from jurat.console.forms import form_of
 from jurat.console.tokens import Tokens
 from schemas.access import AccessRole, Grant
 from schemas.settings.console import is_loopback
 from workers.runtime import Runtime
 
 RUNTIME = web.AppKey("runtime", Runtime)
+PERSON = web.RequestKey("person", Grant)
+FORM_KEY = web.RequestKey("form_key", str)
+"""Goes in every form. Another site can make a browser send the cookie, but cannot read this."""
 
 Audience = AccessRole | Literal["anyone", "this machine"]
 H = TypeVar("H", bound=Callable[..., object])
+
+NO_TOKEN = "send a token as `Authorization: Bearer TOKEN`"
 
 _READS = ("GET", "HEAD")
 _COOKIE_SECONDS = 90 * 86_400
@@ -36,9 +42,8 @@ def runtime_of(request: web.Request) -> Runtime:
     return request.app[RUNTIME]
 
 
-def person_of(request: web.Request) -> Grant:
-    person: Grant = request["person"]
-    return person
+def is_api(request: web.Request) -> bool:
+    return request.path.startswith("/v1/")
 
 
 @web.middleware
@@ -47,26 +52,27 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     _refuse_other_sites(request)
     if "anyone" in audiences:
         return await handler(request)
-    api = request.path.startswith("/v1/")
+    api = is_api(request)
     if "token" in request.query and request.method in _READS and not api:
         # The link becomes a cookie at once, so no page ever has a token in its address.
-        query = request.rel_url.without_query_params("token").query
         known = request.match_info.http_exception is None
-        return await sign_in(request, request.query["token"], URL(request.path if known else "/").with_query(query))
+        return await sign_in(
+            request, request.query["token"], request.rel_url.without_query_params("token") if known else "/"
+        )
 
     bearer = _bearer(request)
-    token = bearer or (None if api else request.cookies.get(_cookie_name(request)))
+    token = bearer or (None if api and request.method not in _READS else request.cookies.get(_cookie_name(request)))
     if bearer is None and "this machine" in audiences and _from_this_machine(request):
         return await handler(request)
     if not token:
-        raise _unauthorized("send a token as `Authorization: Bearer TOKEN`" if api else "")
-    person = request["person"] = await _holder(request, token)
-    request["form_key"] = hmac.new(token.encode(), b"form", "sha256").hexdigest()
+        raise _unauthorized(NO_TOKEN)
+    person = request[PERSON] = await _holder(request, token)
+    request[FORM_KEY] = hmac.new(token.encode(), b"form", "sha256").hexdigest()
     if person.role != "approver" and person.role not in audiences:
         raise web.HTTPForbidden(text=f"a {person.role}'s token does not open this")
     if not bearer and request.method not in _READS:
-        sent = str((await request.post()).get("form_key"))
-        if not hmac.compare_digest(sent.encode(), request["form_key"].encode()):
+        sent = (await form_of(request)).get("form_key", "")
+        if not hmac.compare_digest(sent.encode(errors="replace"), request[FORM_KEY].encode()):
             raise web.HTTPForbidden(text="this form is from another site or an earlier sign-in; reload the page")
     return await handler(request)
 

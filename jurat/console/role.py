@@ -6,13 +6,21 @@ import logging
 from aiohttp import web
 
 from jurat.console.app import build_app
+from jurat.console.desk import Desk
+from jurat.console.figures import Figures
+from jurat.console.rendering import compile_templates
 from jurat.console.tokens import Tokens, sign_in_link
 from schemas.errors import Unavailable
+from workers.pairwise.live import follow_votes
+from workers.rubrics import rubric_book
 from workers.runtime import Runtime
+from workers.tuning.shadow import follow_shadow
 
 log = logging.getLogger(__name__)
 # Nobody could get in without these lines, so ops.log_level does not hide them.
 log.setLevel(logging.INFO)
+
+_HEAD_START_SECONDS = 2
 
 
 async def serve(runtime: Runtime) -> None:
@@ -29,7 +37,7 @@ async def serve(runtime: Runtime) -> None:
                 "change console.port or console.host"
             ) from None
         await _announce(runtime, console.model_copy(update={"port": runner.addresses[0][1]}).url)
-        await asyncio.Event().wait()
+        await _keep_warm(runtime)
     finally:
         await runner.cleanup()
 
@@ -42,3 +50,12 @@ async def _announce(runtime: Runtime, url: str) -> None:
     else:
         log.info("The console is at %s", url)
     log.info("For a new link: jurat token create NAME --role approver")
+
+
+async def _keep_warm(runtime: Runtime) -> None:
+    """Get ready what the first visitor would wait for, once a gate in this process has had the processor to start."""
+    await asyncio.sleep(_HEAD_START_SECONDS)
+    await compile_templates()
+    for shared in (rubric_book, Desk.follow, follow_shadow, follow_votes):
+        await runtime.shared(shared)
+    await (await runtime.shared(Figures.open)).keep_warm()

@@ -19,6 +19,7 @@ class ConsoleSettings(Section):
     host: str = Field("127.0.0.1", min_length=1)
     port: int = Field(8400, ge=0, le=65535)
     public_url: str | None = None
+    notice: str | None = None
 
     @field_validator("public_url")
     @classmethod

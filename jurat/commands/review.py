@@ -1,0 +1,104 @@
+"""jurat review start|list|export|import|close"""
+
+import argparse
+import sys
+
+from jurat.connect import connect
+from jurat.console.desk import Desk, Progress, desk_of
+from jurat.console.sheets import HEADER, read_sheet, sheet_rows
+from jurat.output import print_json, print_table, printable
+from schemas.errors import BadInput
+from schemas.files import add_column_option, write_rows
+from schemas.settings import load_settings
+from workers.monitor.rounds import start_round
+from workers.rubrics import live_rubrics
+from workers.runtime import Runtime
+
+_BY = "the command line"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True)
+    start = actions.add_parser("start", help="draw a round from the decisions since the last one")
+    start.add_argument("--size", type=int, metavar="N", help="how many drafts (default: review.size)")
+    start.add_argument("--raters", type=int, metavar="N", help="how many people label each (default: review.raters)")
+    start.add_argument("--seed", type=int, metavar="N", help="(default: review.seed)")
+    listing = actions.add_parser("list", help="show the rounds and how far they have got")
+    for action in (start, listing):
+        action.add_argument("--json", action="store_true", help="print JSON")
+    export = actions.add_parser("export", help="write a round as a blind CSV sheet")
+    export.add_argument("round", nargs="?", metavar="ROUND", help="(default: the latest sample)")
+    export.add_argument("-o", "--output", default="-", metavar="FILE", help="(default: standard output)")
+    back = actions.add_parser("import", help="publish the labels in a sheet that was filled in")
+    back.add_argument("file", metavar="FILE")
+    back.add_argument("--rater", metavar="NAME", help="for rows whose rater column is empty")
+    add_column_option(back)
+    close = actions.add_parser("close", help="hand out no more of a round")
+    close.add_argument("round", metavar="ROUND")
+
+
+async def run(args: argparse.Namespace) -> int:
+    async with connect(load_settings(args.config)) as runtime:
+        actions = {"start": _start, "list": _list, "export": _export, "import": _import, "close": _close}
+        await actions[args.action](runtime, await desk_of(runtime), args)
+    return 0
+
+
+async def _start(runtime: Runtime, desk: Desk, args: argparse.Namespace) -> None:
+    round = await start_round(runtime, args.size, args.raters, args.seed, _BY)
+    if args.json:
+        print_json(round)
+    else:
+        print(f"{round.id}: {len(round.items):,} drafts, each for {round.raters} to label")
+
+
+async def _list(runtime: Runtime, desk: Desk, args: argparse.Namespace) -> None:
+    rounds = desk.progress()[::-1]
+    if args.json:
+        print_json([_summary(each) for each in rounds])
+    elif rounds:
+        rows = (
+            (
+                each.round.id,
+                f"{each.round.created_at:%Y-%m-%d}",
+                each.round.queue.replace("_", " "),
+                each.state,
+                f"{each.drafts:,}",
+                f"{each.answers:,} of {each.wanted:,}",
+                ", ".join(each.by_rater),
+            )
+            for each in rounds
+        )
+        print_table(("round", "drawn", "queue", "state", "drafts ", "answers ", "raters"), rows)
+    else:
+        print("No rounds yet; `jurat review start` draws one.", file=sys.stderr)
+
+
+def _summary(progress: Progress) -> dict[str, object]:
+    counts = {
+        name: getattr(progress, name) for name in ("state", "drafts", "finished", "answers", "wanted", "by_rater")
+    }
+    return progress.round.model_dump(include={"id", "queue", "cause", "created_at", "raters", "seed"}) | counts
+
+
+async def _export(runtime: Runtime, desk: Desk, args: argparse.Namespace) -> None:
+    runtime.settings.require_criteria()
+    samples = [round.id for round in desk.rounds.values() if round.queue == "sample"]
+    if not (args.round or samples):
+        raise BadInput("there is no round to export; `jurat review start` draws one")
+    round_id = args.round or samples[-1]
+    rows = await sheet_rows(desk, round_id, runtime.settings.criteria, await runtime.shared(live_rubrics))
+    write_rows(args.output, rows, HEADER, as_csv=True)
+    print(f"Wrote {len(rows):,} rows of {printable(round_id)}. Give each rater a copy of their own.", file=sys.stderr)
+
+
+async def _import(runtime: Runtime, desk: Desk, args: argparse.Namespace) -> None:
+    runtime.settings.require_criteria()
+    labels = read_sheet(args.file, desk, runtime.settings.criteria, args.rater, args.columns)
+    await desk.record(labels)
+    print(printable(f"Imported {len(labels):,} labels from {', '.join(sorted({each.rater for each in labels}))}."))
+
+
+async def _close(runtime: Runtime, desk: Desk, args: argparse.Namespace) -> None:
+    await desk.close(args.round, _BY)
+    print(f"Closed {printable(args.round)}. Its labels still count.")

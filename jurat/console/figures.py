@@ -1,0 +1,134 @@
+"""Figures that can take a while, so that no page waits long for them."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import Any, Generic, Self, TypeVar
+
+from monitoring.estimate import Estimate
+from monitoring.outcomes import bad_served
+from monitoring.ranking.methods import Method
+from monitoring.report import Options, gating, panel_of
+from monitoring.views.joined import Joined
+from schemas.dead_letters import DeadLetter
+from schemas.errors import BadInput
+from schemas.record import now
+from schemas.topics import Topic
+from workers.monitor.following import follow_scorecard
+from workers.pairwise.live import follow_votes
+from workers.runtime import Runtime
+from workers.status import Status, read_status
+from workers.stream.kafka import Kafka
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_PATIENCE_SECONDS = 0.08
+_FIRST_PATIENCE_SECONDS = 3
+_STATUS_SECONDS = 20
+_DEAD_LETTERS_SHOWN = 25
+
+
+@dataclass(frozen=True)
+class Reading(Generic[T]):
+    value: T | None = None
+    at: datetime | None = None
+    behind: bool = True
+    """A newer one is still being worked out."""
+
+    @property
+    def age(self) -> float:
+        return (now() - self.at).total_seconds() if self.at else math.inf
+
+
+class Latest(Generic[T]):
+    """A fresh reading if one comes quickly, else the last, marked as behind."""
+
+    def __init__(self, runtime: Runtime, read: Callable[[], Awaitable[T]], keeps_seconds: float = 0) -> None:
+        self._runtime, self._read, self._keeps_seconds = runtime, read, keeps_seconds
+        self._last: Reading[T] = Reading()
+        self._read_at = -math.inf
+        self._reading: asyncio.Task[None] | None = None
+
+    def start(self) -> asyncio.Task[None]:
+        if not self._reading or self._reading.done():
+            self._reading = self._runtime.spawn(self._refresh())
+        return self._reading
+
+    async def get(self) -> Reading[T]:
+        asked = time.monotonic()
+        if asked - self._read_at > self._keeps_seconds:
+            await asyncio.wait([self.start()], timeout=_PATIENCE_SECONDS if self._last.at else _FIRST_PATIENCE_SECONDS)
+        if self._read_at + self._keeps_seconds >= asked:
+            return self._last
+        return Reading(self._last.value, self._last.at)
+
+    async def _refresh(self) -> None:
+        try:
+            value = await self._read()
+        # Whatever went wrong with a figure, the gate in this process must go on.
+        except Exception:
+            log.exception("the console could not work out a figure")
+        else:
+            self._last, self._read_at = Reading(value, now(), behind=False), time.monotonic()
+
+
+class Figures:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self.report: Latest[dict[str, Any]] = Latest(runtime, self._report)
+        self.status: Latest[Status] = Latest(runtime, partial(read_status, runtime.kafka), 2)
+        self.dead_letters = Latest(runtime, partial(_latest_dead_letters, runtime.kafka), 2)
+        self._lately = (0, Estimate())
+        self._boards: dict[tuple[Method, str | None], Latest[dict[str, Any]]] = {}
+
+    @classmethod
+    async def open(cls, runtime: Runtime) -> Self:
+        return cls(runtime)
+
+    async def keep_warm(self) -> None:
+        """So that the first page of the day does not show yesterday's pipeline."""
+        self.report.start()
+        while True:
+            self.status.start()
+            await asyncio.sleep(_STATUS_SECONDS)
+
+    def leaderboard(self, method: Method, judge: str | None) -> Latest[dict[str, Any]]:
+        async def rank() -> dict[str, Any]:
+            return await (await self._runtime.shared(follow_votes)).leaderboard(method, judge)
+
+        return self._boards.setdefault((method, judge), Latest(self._runtime, rank))
+
+    async def _report(self) -> dict[str, Any]:
+        live = await self._runtime.shared(follow_scorecard)
+        return await live.report() | {"bad_served_lately": await live.use(self._bad_served_lately)}
+
+    def _bad_served_lately(self, joined: Joined) -> dict[str, Any]:
+        """Over the monitor's window, since months of sound labels would hide a bad week."""
+        if self._lately[0] != joined.version:
+            scorecard, window = joined.scorecard, Options(last=joined.settings.monitor.window)
+            panels = {name: panel_of(scorecard, name, window) for name in scorecard.labelled_criteria()}
+            self._lately = joined.version, bad_served(gating(scorecard, panels), {})["overall"]
+        return self._lately[1].json()
+
+
+async def _latest_dead_letters(kafka: Kafka) -> list[DeadLetter]:
+    """Newest first."""
+    bounds = await kafka.bounds(kafka.partitions[Topic.DEAD_LETTERS])
+    letters = {}
+    async for entries in kafka.scan(
+        {each: (max(first, end - _DEAD_LETTERS_SHOWN), end) for each, (first, end) in bounds.items()},
+        fetch_max_wait_ms=20,
+    ):
+        for entry in entries:
+            with suppress(BadInput):
+                letter = DeadLetter.decode(entry.value)
+                letters[letter.source] = letter.model_copy(update={"original": (letter.original or "")[:1000]})
+    return list(reversed(letters.values()))

@@ -1,0 +1,59 @@
+"""The judge against the raters: its figures, and the drafts on which they disagree."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from aiohttp import web
+
+from jurat.console.desk import desk_of
+from jurat.console.figures import Figures
+from jurat.console.forms import number
+from jurat.console.guard import runtime_of
+from jurat.console.rendering import page
+from schemas.labels import Round
+from workers.monitor.following import follow_scorecard
+from workers.rubrics import rubric_book
+
+_DISAGREEMENTS_ON_A_PAGE = 20
+
+routes = web.RouteTableDef()
+
+
+def gate_judge(criterion: Mapping[str, Any] | None, model: str | None) -> dict[str, Any] | None:
+    """The figures of the gate's own model, with its `name`. Until it has any, those of the most labelled judge."""
+    judges = criterion["judges"] if criterion else {}
+    name = model if model in judges else max(judges, key=lambda name: judges[name]["items"], default=None)
+    return None if name is None else dict(judges[name], name=name)
+
+
+@routes.get("/judge")
+async def get_judge(request: web.Request) -> web.Response:
+    runtime = runtime_of(request)
+    report = await (await runtime.shared(Figures.open)).report.get()
+    measured = report.value["criteria"] if report.value else {}
+    names = list(dict.fromkeys([*runtime.settings.criteria, *measured]))
+    name = request.query.get("criterion") or next(iter(names), "")
+    if names and name not in names:
+        raise web.HTTPNotFound(text="there is no criterion of that name")
+    lineage = (await runtime.shared(rubric_book)).history.lineages.get(name)
+    judge = gate_judge(measured.get(name), request.query.get("judge") or (lineage.model if lineage else None))
+    values = {"names": names, "name": name, "criterion": measured.get(name), "judge": judge}
+    by_date = _by_date(judge["rounds"] if judge else {}, (await desk_of(runtime)).rounds)
+    return await page(request, "judge", report=report, by_date=by_date, **values)
+
+
+def _by_date(figures: Mapping[str, Any], rounds: Mapping[str, Round]) -> Mapping[str, Any]:
+    """Each round's figures under its day, if that tells them all apart; else under its id."""
+    dated = {f"{rounds[id].created_at:%d %b %y}".lstrip("0"): own for id, own in figures.items() if id in rounds}
+    return dated if len(dated) == len(figures) else figures
+
+
+@routes.get("/disagreements")
+async def get_disagreements(request: web.Request) -> web.Response:
+    runtime, step = runtime_of(request), _DISAGREEMENTS_ON_A_PAGE
+    live = await runtime.shared(follow_scorecard)
+    name, start = request.query.get("criterion") or None, number(request.query, "start") or 0
+    found = await live.disagreements(name, step + 1, start)
+    rows = [(each, live.reviews.view.item(each.case.item_id, each.case.attempt)) for each in found[:step]]
+    paging = {"start": start, "step": step, "more": len(found) > step}
+    return await page(request, "disagreements", rows=rows, name=name, criteria=runtime.settings.criteria, **paging)

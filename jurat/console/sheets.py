@@ -1,0 +1,124 @@
+"""A round as a blind spreadsheet for an outside team, and the labels that come back in it."""
+
+import asyncio
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from jurat.console.desk import Desk
+from jurat.console.tasks import fault_in
+from schemas.errors import BadInput
+from schemas.files import Layout, Row, cells, read_rows
+from schemas.files.source import name_of
+from schemas.labels import Label
+from schemas.marks import Vocabulary, read_mark
+from schemas.rubrics import Rubric
+from schemas.settings.gate import Criterion
+
+HEADER = (
+    "task",
+    "text",
+    "context",
+    "criterion",
+    "guideline",
+    "answers",
+    "label",
+    "rationale",
+    "rater",
+    "guideline_version",
+)
+
+_ALIASES = {"rater": ("annotator", "reviewer", "name"), "rationale": ("reason", "comment", "why")}
+_PROBLEMS_NAMED = 10
+
+
+async def sheet_rows(
+    desk: Desk, round_id: str, criteria: Mapping[str, Criterion], rubrics: Mapping[str, Rubric]
+) -> list[dict[str, Any]]:
+    """A row for each draft and criterion, holding no more than a rater sees in the console."""
+    questions = [
+        {
+            "criterion": name,
+            "guideline": rubrics[name].guideline,
+            "guideline_version": rubrics[name].guideline_version,
+            "answers": _answers(criterion),
+        }
+        for name, criterion in criteria.items()
+    ]
+    rows = []
+    for task in desk.tasks(round_id):
+        if item := desk.item(task):
+            draft = {"task": task.key, "text": item.text, "context": "\n".join(_lines(item.context))}
+            rows += [draft | question for question in questions]
+        await asyncio.sleep(0)
+    return rows
+
+
+def _answers(criterion: Criterion) -> str:
+    if not criterion.scale:
+        return "pass, or fail with a rationale"
+    return "{} to {}, with a rationale below {}".format(*criterion.scale, criterion.pass_mark)
+
+
+def _lines(value: Any, path: str = "") -> Iterator[str]:
+    """JSON as lines of `where: what`, which read well in a cell."""
+    nested = isinstance(value, list) and any(isinstance(each, dict | list) for each in value)
+    if isinstance(value, dict) or nested:
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value, 1):
+            yield from _lines(inner, f"{path} › {key}" if path else str(key))
+    elif value is not None:
+        shown = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+        yield f"{path}: {shown}" if path else shown
+
+
+def read_sheet(
+    path: str | Path,
+    desk: Desk,
+    criteria: Mapping[str, Criterion],
+    rater: str | None = None,
+    columns: Mapping[str, str] | None = None,
+) -> list[Label]:
+    """The labels of the rows that were filled in, or BadInput if any is wrong. `rater` is for rows that name none."""
+    layout = Layout({name: _ALIASES.get(name, ()) for name in HEADER}, ("task", "criterion", "label"), columns)
+    vocabulary, problems = Vocabulary(criteria), []
+    for known in desk.raters():
+        vocabulary.name("rater", known)
+    found: dict[tuple[object, ...], tuple[Row, Label]] = {}
+    for row in read_rows(path, layout):
+        try:
+            if label := _label(row, desk, criteria, rater, vocabulary):
+                key = (label.item_id, label.attempt, label.criterion, label.rater)
+                first, earlier = found.setdefault(key, (row, label))
+                if earlier.label != label.label:
+                    raise BadInput(f"{label.rater} answered this differently on line {first.line}")
+        except BadInput as error:
+            problems.append(str(row.error(error)))
+    if problems:
+        more = [f"and {len(problems) - _PROBLEMS_NAMED:,} more"] * (len(problems) > _PROBLEMS_NAMED)
+        raise BadInput("\n".join([*problems[:_PROBLEMS_NAMED], *more, "Nothing was imported."]))
+    if not found:
+        raise BadInput(f"{name_of(path)}: the label column is empty")
+    return [label for _, label in found.values()]
+
+
+def _label(
+    row: Row, desk: Desk, criteria: Mapping[str, Criterion], rater: str | None, vocabulary: Vocabulary
+) -> Label | None:
+    def cell(name: str) -> str:
+        return "" if row.fields.get(name) is None else str(row.fields[name]).strip()
+
+    mark, rationale = read_mark(cell("label")), cell("rationale")
+    if mark is None:
+        if rationale:
+            raise BadInput("there is a rationale but no label")
+        return None
+    if not (task := desk.task(cell("task").lower())):
+        raise BadInput(f"the task {cells.shown(cell('task'))} is in no round; it was changed, or its item was erased")
+    if (criterion := vocabulary.name("criterion", cell("criterion"))) not in criteria:
+        raise BadInput(f"the criterion {cells.shown(criterion)} is not one of {', '.join(criteria)}")
+    if fault := fault_in(criteria[criterion], mark, rationale):
+        raise BadInput(f"{criterion} {fault}")
+    if not (name := cell("rater") or rater):
+        raise BadInput("no rater is named; fill in the rater column, or give one name for the whole sheet")
+    version = cells.whole_number(cell("guideline_version")) if cell("guideline_version") else None
+    return task.label(criterion, vocabulary.name("rater", name), mark, rationale, version)

@@ -1,0 +1,81 @@
+import csv
+import io
+
+import aiohttp
+
+from tests.support.console import decision, open_console
+
+FORMULA = '=HYPERLINK("http://example.invalid", "Süß")'
+CONTEXT = {"film": {"genres": ["comedy", "drama"]}, "cast": [{"name": "A"}]}
+
+
+def rows_of(sheet):
+    return list(csv.DictReader(io.StringIO(sheet.removeprefix("\ufeff"))))
+
+
+def saved(rows, separator=",", title=""):
+    out = io.StringIO(title)
+    out.seek(len(title))
+    writer = csv.DictWriter(out, list(rows[0]), delimiter=separator)
+    writer.writeheader()
+    writer.writerows(rows)
+    return out.getvalue()
+
+
+async def upload(editor, sheet, rater=""):
+    form = aiohttp.FormData({"rater": rater})
+    form.add_field("sheet", sheet.encode(), filename="mine.csv")
+    return await editor.post("/rounds/sheet", form)
+
+
+async def test_a_round_goes_out_and_comes_back_on_the_command_line(site):
+    await site.publish("decisions", decision("a", FORMULA, "dropped", CONTEXT), decision("b", "B.", "revised"))
+    round = (await site.run("review", "start", "--raters", "1", "--json")).json
+    rows = rows_of((await site.run("review", "export")).out)
+    assert {row["text"]: row["context"] for row in rows} == {
+        f"'{FORMULA}": "film › genres: comedy, drama\ncast › 1 › name: A",
+        "B.": "",
+    }
+
+    for row in rows:
+        row.update({"label": " PASS"} if row["text"] == "B." else {"label": "No", "rationale": "Made up; twice."})
+    (site.folder / "back.csv").write_text(
+        saved([{key.title(): cell for key, cell in row.items()} for row in rows], ";", "Labels\r\n\r\n")
+    )
+    assert (await site.run("review", "import", "back.csv", "--rater", "outsider-1")).code == 0
+
+    drawn = {each["item_id"]: (each["attempt"], each["weight"]) for each in round["items"]}
+    assert sorted(
+        (e["item_id"], e["label"], e["rationale"], (e["attempt"], e["weight"])) for e in await site.read("labels")
+    ) == [
+        ("a", "fail", "Made up; twice.", drawn["a"]),
+        ("b", "pass", None, drawn["b"]),
+    ]
+    (listed,) = (await site.run("review", "list", "--json")).json
+    assert (listed["state"], listed["by_rater"]) == ("complete", {"outsider-1": 2})
+
+
+async def test_a_sheet_with_a_wrong_row_is_refused_whole_with_its_line(site):
+    async with open_console(site) as console:
+        round = await console.round_of(decision("a", "A."), decision("b", "B."))
+        editor = await console.visitor("editor-1", "approver")
+        first, second = (
+            row | {"rater": "outsider-1"} for row in rows_of((await editor.get(f"/rounds/sheet?round={round.id}")).html)
+        )
+        good = first | {"label": "pass"}
+        for wrong, cause in (
+            ({"label": "fail"}, "needs a rationale"),
+            ({"label": "maybe"}, "'maybe' is not pass"),
+            ({"rationale": "Bad."}, "a rationale but no label"),
+            ({"label": "pass", "task": "t0"}, "is in no round"),
+            ({"label": "pass", "criterion": "tone"}, "not one of grounded"),
+            ({"label": "pass", "rater": ""}, "no rater is named"),
+            (first | {"label": "fail", "rationale": "Bad.", "rater": "OUTSIDER-1"}, "differently on line 2"),
+        ):
+            page = await upload(editor, saved([good, second | wrong]))
+            assert (page.status, "mine.csv, line 3: " in page.words, cause in page.words) == (400, True, True), (
+                page.words
+            )
+        assert "label column is empty" in (await upload(editor, saved([first, second]))).words
+        assert await site.read("labels") == []
+        assert "Imported 1 label." in (await upload(editor, saved([good, second]))).words
