@@ -15,9 +15,8 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.throughput import PEERS_PYTHON
 from schemas.files import write_rows
-
-PEERS_PYTHON = Path(__file__).parents[1] / ".venv-peers" / "bin" / "python"
 
 EVALICA = """
 import json, sys, time

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from monitoring.estimate import Floats, Ints, Z
+from monitoring.estimate import Floats, Z
 from monitoring.ranking.meetings import Meetings, components
 from monitoring.ranking.table import WIN, VoteTable
 
@@ -44,10 +44,10 @@ def bradley_terry(votes: VoteTable, meetings: Meetings) -> Ratings:
     share = games / np.maximum(games.sum(1, keepdims=True), 1)
     imagined = _laplacian((share + share.T) / 2) * _IMAGINED_GAMES / 4
     residual = votes.points / WIN - _chance(strength[votes.a] - strength[votes.b])
-    clusterings = [votes.pair]
-    if len(np.unique(votes.input)) >= ENOUGH_INPUTS:
-        clusterings.append(np.where(votes.input >= 0, votes.input, votes.input.max() + 1 + votes.pair))
-    variances = [((inverse @ (_spread(votes, residual, each) + imagined)) * inverse).sum(1) for each in clusterings]
+    spreads = [_spread_by_pair(votes, residual)]
+    if np.count_nonzero(np.bincount(votes.input + 1)[1:]) >= ENOUGH_INPUTS:
+        spreads.append(_spread_by_input(votes, residual))
+    variances = [((inverse @ (spread + imagined)) * inverse).sum(1) for spread in spreads]
     return Ratings(MEAN + SCALE * strength, Z * SCALE * np.sqrt(np.max(variances, axis=0).clip(0)))
 
 
@@ -97,8 +97,17 @@ def _laplacian(weights: Floats) -> Floats:
     return np.asarray(np.diag(weights.sum(1)) - weights)
 
 
-def _spread(votes: VoteTable, residual: Floats, cluster: Ints) -> Floats:
-    """The covariance of the gradient, from each cluster's part in it."""
+def _spread_by_pair(votes: VoteTable, residual: Floats) -> Floats:
+    """The covariance of the gradient if pairs are independent. Each moves just its own two generators."""
+    size = len(votes.models)
+    squares = residual * np.bincount(votes.pair, residual)[votes.pair]
+    table = np.bincount(votes.a * size + votes.b, squares, size * size).astype(float).reshape(size, size)
+    return _laplacian(table + table.T)
+
+
+def _spread_by_input(votes: VoteTable, residual: Floats) -> Floats:
+    """The same if only inputs are. A pair whose input is unknown stands for one."""
+    cluster = np.where(votes.input >= 0, votes.input, votes.input.max() + 1 + votes.pair)
     where = (np.r_[cluster, cluster], np.r_[votes.a, votes.b])
     parts = csr_array((np.r_[residual, -residual], where), shape=(cluster.max() + 1, len(votes.models)))
     return np.asarray((parts.T @ parts).toarray())

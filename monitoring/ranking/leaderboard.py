@@ -79,7 +79,7 @@ def leaderboard(votes: VoteTable, method: Method = "bradley-terry", judge: str |
             for name, each in judges.items()
         },
     }
-    return board | {"notes": notes(board, votes.guessed_judges)}
+    return board | {"notes": notes(board, votes.guessed)}
 
 
 def with_pass_rates(board: dict[str, Any], outcomes: Iterable[tuple[str | None, str, int]]) -> dict[str, Any]:

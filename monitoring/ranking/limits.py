@@ -20,11 +20,11 @@ LISTED = 10
 
 def limits(votes: VoteTable, meetings: Meetings) -> dict[str, Any]:
     names, score = votes.models, meetings.score
-    played = meetings.games.any(1)
+    played = meetings.games.sum(1) > 0
     return {
         "groups": [[names[each] for each in members] for members in meetings.groups()],
-        "unbeaten": list(compress(names, played & ~score.any(0))),
-        "winless": list(compress(names, played & ~score.any(1))),
+        "unbeaten": list(compress(names, played & (score.sum(0) == 0))),
+        "winless": list(compress(names, played & (score.sum(1) == 0))),
         "regularised": bool(conceded(meetings).any()),
         "coverage": _coverage(names, meetings),
         "cycles": _cycles(names, meetings),

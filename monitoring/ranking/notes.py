@@ -5,15 +5,18 @@ from typing import Any
 
 from monitoring.ranking.bradley_terry import ENOUGH_INPUTS
 from monitoring.ranking.limits import LISTED, THIN_VOTES
+from monitoring.ranking.table import Rater
 
 
-def notes(board: dict[str, Any], guessed_judges: Sequence[str]) -> list[str]:
-    return [*_whose_votes(board, guessed_judges), *_shape(board), *_sources(board)]
+def notes(board: dict[str, Any], guessed: Sequence[Rater]) -> list[str]:
+    return [*_whose_votes(board, guessed), *_shape(board), *_sources(board)]
 
 
-def _whose_votes(board: dict[str, Any], guessed_judges: Sequence[str]) -> Iterator[str]:
-    if guessed_judges:
-        yield f"Taken for judges by their names: {_some(guessed_judges)}. `--person NAME` says otherwise."
+def _whose_votes(board: dict[str, Any], guessed: Sequence[Rater]) -> Iterator[str]:
+    if judges := [rater.name for rater in guessed if rater.is_judge]:
+        yield f"Taken for judges by their names: {_some(judges)}. `--person NAME` says otherwise."
+    if (people := [rater.name for rater in guessed if not rater.is_judge]) and board["humans"]["raters"] > 1:
+        yield f"Taken for people, and counted together: {_some(people)}. `--judge NAME` says otherwise."
     if others := [name for name in board["judges"] if name != board["judge"]]:
         yield f"Votes are never pooled, so this ranking leaves out those of {_some(others)}."
     left_out = board["left_out"]

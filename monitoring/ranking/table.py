@@ -33,8 +33,8 @@ class VoteTable:
 
     models: Sequence[str]
     raters: Sequence[Rater]
-    guessed_judges: Sequence[str]
-    """Raters who were taken for judges only by their names."""
+    guessed: Sequence[Rater]
+    """Raters of whom nothing but the name says whether they are people or judges."""
     a: Ints
     b: Ints
     points: Ints
@@ -82,7 +82,7 @@ def tabulate(batches: Iterable[Ballots], judges: Collection[str] = (), people: C
     """`judges` and `people` settle the kind of raters whose votes do not say."""
     models, raters, inputs = _codes(), _codes(), _codes()
     inputs[None] = -1
-    parts = [np.empty((9, 0), dtype=np.int64)]
+    columns = [bytearray() for _ in range(9)]
     for ballots in batches:
         if not (size := len(ballots.winner)):
             continue
@@ -99,10 +99,11 @@ def tabulate(batches: Iterable[Ballots], judges: Collection[str] = (), people: C
             _coded(ballots.extra_length_a, lambda extra: extra or 0, size),
             _coded(ballots.rerun, lambda rerun: rerun or 0, size),
         )
-        parts.append(np.array(coded))
+        for column, values in zip(columns, coded, strict=True):
+            column += values.tobytes()
         if len(models) > GENERATORS:
             raise BadInput(f"the votes name more generators than the limit of {GENERATORS:,}")
-    a, b, points, rater, pair, first, input, longer, rerun = np.hstack(parts)
+    a, b, points, rater, pair, first, input, longer, rerun = (np.frombuffer(each, np.int64) for each in columns)
 
     model_names, model_code = _merged(list(models), np.r_[a, b], same_name)
     a, b = model_code[a], model_code[b]
@@ -118,7 +119,13 @@ def tabulate(batches: Iterable[Ballots], judges: Collection[str] = (), people: C
     return VoteTable(
         models=model_names,
         raters=rater_names,
-        guessed_judges=sorted({each.name for each, guessed in kinds if guessed}),
+        guessed=sorted(
+            {
+                rater_names[code]
+                for code, (each, guessed) in zip(rater_code, kinds, strict=True)
+                if guessed and each.name
+            }
+        ),
         a=np.where(turned, b, a),
         b=np.where(turned, a, b),
         points=np.where(turned, WIN - points, points),
@@ -133,7 +140,7 @@ def tabulate(batches: Iterable[Ballots], judges: Collection[str] = (), people: C
 
 def _coded(column: Iterable[Any], code: Callable[[Any], int], size: int) -> Ints:
     """An empty column is all None."""
-    return np.fromiter(map(code, column), np.int64, size) if column else np.full(size, code(None))
+    return np.fromiter(map(code, column), np.int64, size) if column else np.full(size, code(None), np.int64)
 
 
 def _codes() -> defaultdict[Any, int]:
@@ -141,10 +148,9 @@ def _codes() -> defaultdict[Any, int]:
 
 
 def _kind(name: str, kind: str | None, known: dict[str, bool]) -> tuple[Rater, bool]:
-    """The rater, and whether only the name says that it is a judge."""
+    """The rater, and whether its kind is a guess."""
     stated = known.get(same_name(name)) if kind is None else kind == "judge"
-    guessed = stated is None and named_like_a_model(name)
-    return Rater(name, bool(stated) or guessed), guessed
+    return Rater(name, named_like_a_model(name) if stated is None else stated), stated is None
 
 
 def _merged(spellings: list[Any], uses: Ints, key: Callable[[Any], Hashable]) -> tuple[list[Any], Ints]:

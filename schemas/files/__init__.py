@@ -2,7 +2,7 @@
 
 from schemas.files.explanations import read_explanations
 from schemas.files.layout import Layout, add_column_option
-from schemas.files.records import layout_of, read_records, record_reader, try_records
+from schemas.files.records import layout_of, read_records, record_reader
 from schemas.files.row import Block, Row
 from schemas.files.rows import read_rows, try_blocks, try_rows
 from schemas.files.writers import write_csv, write_jsonl, write_rows
@@ -18,7 +18,6 @@ __all__ = [
     "read_rows",
     "record_reader",
     "try_blocks",
-    "try_records",
     "try_rows",
     "write_csv",
     "write_jsonl",

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from itertools import compress, islice
-from typing import Any, NoReturn
+from typing import Any
 
 from pydantic_core import from_json
 
@@ -113,17 +113,13 @@ def _unwrapped(parsed: Iterable[Parsed], layout: Layout) -> Iterator[Parsed]:
         yield (lines * len(lists[0]), lists[0]) if len(lists) == 1 else (lines, values)
 
 
-def _refuse_constant(name: str) -> NoReturn:
-    raise ValueError(f"{name} is not a JSON number")
-
-
 class _Window:
     """The part of a document that is being read."""
 
     def __init__(self, file: str, chunks: Iterator[list[str]]) -> None:
         self._file, self._chunks = file, chunks
         self._text, self._at, self.line = "", 0, 1
-        self._decode = json.JSONDecoder(parse_constant=_refuse_constant).raw_decode
+        self._decode = json.JSONDecoder().raw_decode
 
     def peek(self) -> str:
         """The next character that is not white space; empty at the end."""
@@ -142,7 +138,8 @@ class _Window:
         self.peek()
         while True:
             try:
-                value, end = self._decode(self._text, self._at)
+                # This only finds the end. It lets in NaN and half a surrogate pair, which `parse` refuses.
+                _, end = self._decode(self._text, self._at)
             except json.JSONDecodeError as error:
                 line = self.line + self._text.count("\n", self._at, error.pos)
                 cut_short = error.pos > len(self._text) - 16 or error.msg.startswith("Unterminated string")
@@ -155,9 +152,9 @@ class _Window:
             except RecursionError:
                 raise located(self._file, self.line, _TOO_DEEP) from None
             else:
-                line = self.line
+                found = self.line, _value_or_error(self._text[self._at : end])
                 self._advance(end)
-                return line, value
+                return found
 
     def _advance(self, to: int) -> None:
         self.line += self._text.count("\n", self._at, to)

@@ -58,23 +58,6 @@ def record_reader(kind: type[R], spellings: Spellings | None = None) -> Callable
     return read
 
 
-def try_records(
-    path: str | Path,
-    kind: type[R],
-    columns: Mapping[str, str] | None = None,
-    *,
-    aliases: Aliases | None = None,
-    spellings: Spellings | None = None,
-) -> Iterator[tuple[Row, R | BadInput]]:
-    """Each row with its record or its error."""
-    read = record_reader(kind, spellings)
-    for row in try_rows(path, layout_of(kind, columns, aliases)):
-        try:
-            yield row, read(row)
-        except BadInput as error:
-            yield row, error
-
-
 def read_records(
     path: str | Path,
     kind: type[R],

@@ -97,7 +97,7 @@ def test_a_preference_cycle_is_named(names, times, clear):
 def test_even_and_transitive_votes_raise_no_notes():
     games = [("p", "q"), ("q", "r"), ("p", "r")] * 40
     votes = [vote(*game, "ab"[n % 4 == 0], rater=f"r{n % 5}", pair_id=str(n)) for n, game in enumerate(games)]
-    assert rank(votes)["notes"] == []
+    assert rank(votes, people=[f"r{n}" for n in range(5)])["notes"] == []
 
 
 def test_a_dominating_voter_and_a_dominating_input_are_named():
@@ -117,8 +117,7 @@ def test_both_orders_are_one_vote_and_a_flip_is_none_unless_a_rerun_settles_it()
     assert board["head_to_head"] == [{"model_a": "p", "model_b": "q", "wins_a": 1, "ties": 0, "wins_b": 1}]
     assert board["left_out"]["flipped"] == 1
     figures = [
-        board["judges"]["j"][f"{key}"]["value"]
-        for key in ("swap_consistency", "first_position_share", "longer_text_share")
+        board["judges"]["j"][key]["value"] for key in ("swap_consistency", "first_position_share", "longer_text_share")
     ]
     assert figures == pytest.approx([1 / 3, 5 / 6, 4 / 6])
 
@@ -133,6 +132,7 @@ def test_people_and_judges_are_never_pooled():
     votes = [vote("p", "q", rater="r1"), *[vote("q", "p", rater="gpt-4")] * 3, vote("p", "q", "tie", rater="house")]
     assert column(rank(votes, judges=["house"]), "wins") == {"p": 1, "q": 0}
     assert column(rank(votes, "bradley-terry", "GPT-4"), "wins") == {"q": 3, "p": 0}
+    assert says(rank(votes), "Taken for people, and counted together: house, r1.")
     assert rank(votes, people=["gpt-4"])["votes"] == 5
     with pytest.raises(BadInput, match="the judges are: gpt-4"):
         rank(votes, "bradley-terry", "other")

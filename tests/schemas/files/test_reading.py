@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from schemas.errors import BadInput
-from schemas.files import Layout, cells, read_records, read_rows, try_records
+from schemas.files import Layout, cells, read_records, read_rows, try_rows
 from schemas.files.source import ROW_CHARS
 from schemas.gate import Verdict
 
@@ -72,6 +72,7 @@ def test_a_file_reads_the_same_however_it_was_saved(saved, name):
         ("a.jsonl", f"{LINES[0]}\n\n{{", "line 3: not valid JSON"),
         ("a.jsonl", '{"confidence": NaN}', "line 1: not valid JSON"),
         ("a.jsonl", '{"a":' + "[" * 100_000, "line 1: nested deeper"),
+        ("a.json", '[{"reason": "\\ud800"}]', "line 1: not valid JSON"),
         ("a.json", '[{"a":' + "[" * 100_000, "line 1: nested deeper"),
         ("a.json", f"[\n{LINES[0]}\n{LINES[1]}]", "line 3: not valid JSON"),
         ("a.json", f"[\n{LINES[0]},\n", "line 3: not valid JSON"),
@@ -92,9 +93,9 @@ def test_a_row_over_the_size_limit_is_refused(saved, start):
 @pytest.mark.parametrize(("name", "header", "row"), [("a.jsonl", [], LINES[1]), ("a.csv", [HEADER], TWO)])
 def test_a_malformed_line_is_that_rows_error_and_lines_stay_right_in_a_long_file(saved, name, header, row):
     lines = [*header, *[row] * 5000, '"x"y', row]
-    results = list(try_records(saved(name, "\n".join(lines)), Verdict))
-    assert [row.line for row, result in results if isinstance(result, BadInput)] == [len(lines) - 1]
-    assert [result for _, result in results].count(CLEAN[1]) == 5001
+    rows = list(try_rows(saved(name, "\n".join(lines)), Layout({"item_id": ()})))
+    assert [row.line for row in rows if row.fault] == [len(lines) - 1]
+    assert [row.fields.get("item_id") for row in rows].count("8") == 5001
 
 
 def test_an_array_on_one_line_may_be_longer_than_a_row(saved):
