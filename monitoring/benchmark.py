@@ -120,7 +120,7 @@ def build_benchmark(
             benchmark.left_out["labels whose text is unknown"] += 1
         elif label.label not in marks:
             benchmark.left_out["labels that are not on the scale"] += 1
-        elif wanted and label.guideline_version not in (None, wanted):
+        elif wanted and (label.guideline_version or 1) != wanted:
             benchmark.left_out["labels under another guideline"] += 1
         else:
             panels.setdefault(fingerprint(item.text, item.context), []).append((item, label))

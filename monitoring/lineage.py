@@ -55,8 +55,6 @@ class Lineage:
 
     @property
     def live(self) -> Version:
-        if not self._were_live:
-            raise BadInput(f"{self.criterion} has no rubric yet")
         return self.versions[self._were_live[-1]]
 
     @property
@@ -87,13 +85,14 @@ class Lineage:
     def check(self, event: RubricEvent) -> None:
         """Raise BadInput, in words for the person who asked, if the event cannot be the next."""
         name = f"{self.criterion} version {event.version}"
-        if event.action in ("created", "proposed"):
-            if not event.rubric or not event.version == event.rubric.version == len(self.versions) + 1:
+        if event.action != "restored" and (event.action == "created") == bool(self.versions):
+            raise BadInput(f"{self.criterion} has {'a rubric already' if self.versions else 'no rubric yet'}")
+        if event.action in ("created", "restored", "proposed"):
+            expected = len(self.versions) + 1 if event.action == "proposed" else 1
+            if not event.rubric or not event.version == event.rubric.version == expected:
                 raise BadInput(f"{name} is not the next version")
             if event.action == "proposed":
                 self.version(event.base)
-            elif self.versions:
-                raise BadInput(f"{self.criterion} has a rubric already")
         elif event.action in ("approved", "rejected", "shadowed"):
             version = self.version(event.version)
             if not version.undecided:
@@ -117,9 +116,9 @@ class Lineage:
         self.model = event.model or self.model
         if event.guideline is not None:
             self._reconfigure(event)
-        if event.action in ("created", "proposed") and event.rubric:
+        if event.action in ("created", "restored", "proposed") and event.rubric:
             self.versions[event.rubric.version] = Version(event.rubric, event, "candidate")
-        if event.action in ("created", "approved", "rolled_back"):
+        if event.action in ("created", "restored", "approved", "rolled_back"):
             self._make_live(self.version(event.version), event)
         elif event.action == "rejected":
             _settle(self.version(event.version), "rejected", event)

@@ -1,16 +1,18 @@
-"""Files of benchmark texts, and of rubrics."""
+"""The files that tuning reads: benchmark texts, pairs of reasons, and rubrics."""
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
 from schemas.errors import BadInput, describe
-from schemas.files import Layout, Row, layout_of, read_rows, record_reader
+from schemas.files import Layout, Row, cells, layout_of, read_records, read_rows, record_reader
 from schemas.files.explanations import ALIASES, ExplanationReader
-from schemas.gate import Explanation, fingerprint
+from schemas.files.layout import plain
+from schemas.gate import Explanation, Text, fingerprint
 from schemas.labels import Item, Source
+from schemas.record import Name, Record
 from schemas.rubrics import Rubric
 
 SOURCES: tuple[Source, ...] = get_args(Source)
@@ -24,12 +26,16 @@ def read_drafts(
     `source` is for rows that have none. It must be given if the file's own `source` means something else.
     """
     layout = Layout({**layout_of(Explanation, aliases=ALIASES).fields, "attempt": (), "source": ()}, ["text"], columns)
-    read_explanation, read_item = ExplanationReader(withhold), record_reader(Item)
+    read_explanation, read_item = ExplanationReader(), record_reader(Item)
+    withheld = set(map(plain, withhold))
     drafts: dict[tuple[str, int], Item] = {}
     for row in read_rows(path, layout):
         if row.separator and "id" not in row.columns:
             row.fields["id"] = f"line-{row.line}"
         own = {"attempt": row.fields.pop("attempt", None) or 0, "source": _take_source(row, source)}
+        for header in row.fields.keys() - layout.fields.keys():
+            if plain(header) in withheld:
+                del row.fields[header]
         explanation = read_explanation(row)
         row.fields.clear()
         row.fields.update(own, item_id=explanation.id, text=explanation.text)
@@ -55,6 +61,37 @@ def _take_source(row: Row, otherwise: Source | None) -> Source:
     if word and not otherwise:
         raise row.error(f"source is not one of {', '.join(SOURCES)}; if it means something else, add --source")
     return otherwise or "sampled"
+
+
+class ReasonPair(Record):
+    """Two reasons for failing one text, and whether a person found them the same."""
+
+    first: Text
+    second: Text
+    same: bool
+    criterion: Name | None = None
+
+
+_PAIR_ALIASES = {
+    "first": ("judge_reason", "reason", "reason_a", "reason_1", "a"),
+    "second": ("rationale", "human_rationale", "human_reason", "reason_b", "reason_2", "b"),
+    "same": ("label", "same_reason", "match"),
+}
+_SAME = dict.fromkeys(("same", "true", "yes", "y", "1"), True)
+_SAME |= dict.fromkeys(("different", "false", "no", "n", "0"), False)
+
+
+def _same_or_not(cell: Any) -> bool:
+    if (word := str(cell).strip().casefold()) not in _SAME:
+        raise BadInput(f"{cells.shown(cell)} is not same, different, yes or no")
+    return _SAME[word]
+
+
+def read_reason_pairs(path: str | Path, columns: Mapping[str, str]) -> list[ReasonPair]:
+    pairs = list(read_records(path, ReasonPair, columns, aliases=_PAIR_ALIASES, spellings={"same": _same_or_not}))
+    if not pairs:
+        raise BadInput(f"{path} holds no pairs of reasons")
+    return pairs
 
 
 class _Entry(BaseModel):

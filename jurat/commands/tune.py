@@ -124,7 +124,8 @@ async def _on_files(args: argparse.Namespace, settings: Settings, names: list[st
 async def _live(args: argparse.Namespace, settings: Settings, names: list[str], show: Show) -> None:
     from workers.monitor.following import follow_reviews
     from workers.rubrics import live_rubrics
-    from workers.tuning.live import live_benchmarks, live_cast, record
+    from workers.tuning.benchmark import live_benchmarks
+    from workers.tuning.live import live_cast, record
 
     by = person(args)
     async with connect(settings, TUNING_ROLES) as runtime:

@@ -37,7 +37,7 @@ def read_labelled(
         for field, header in args.columns.items()
         if field in _ITEM_FIELDS and (one_file or field != "item_id")
     }
-    withheld = [*file.mark_columns, *args.columns.values(), *Label.model_fields]
+    withheld = [*file.mark_columns, *args.columns.values(), *Label.model_fields, "split"]
     items = read_drafts(items_path, of_items, withheld, source)
     labelled = list(labelled_drafts(items, labels))
     if not any(item for item, _ in labelled):

@@ -42,7 +42,7 @@ class RubricHistory(MemoryView):
                     for event in taken:
                         self._take(event)
         for name, lineage in self.lineages.items():
-            if lineage.versions and self.live.get(name) != lineage.live.rubric:
+            if self.live.get(name) != lineage.live.rubric:
                 self.live[name] = lineage.live.rubric
 
     def _take(self, event: RubricEvent) -> None:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from monitoring.lineage import Lineage, Version
+from monitoring.rubric_text import rubric_text
 from monitoring.views.rubrics import RubricHistory
 from schemas import limits
 from schemas.errors import BadInput, Unavailable
@@ -14,6 +15,8 @@ from schemas.topics import Topic
 from workers.runtime import Runtime
 from workers.stream.follower import Follower
 from workers.stream.kafka import REQUEST_SECONDS, Kafka
+
+_RUBRIC_BYTES = 256 * 1024
 
 
 class RubricBook:
@@ -56,8 +59,8 @@ class RubricBook:
             proposed.append(rubric := edit(live))
             if not rubric.guideline.strip():
                 raise BadInput("the guideline is blank")
-            if not limits.fits(rubric.guideline + "".join(rubric.rules), limits.TEXT_BYTES):
-                raise BadInput(f"the rubric is too large: over the size limit of {limits.TEXT_BYTES:,} bytes")
+            if not limits.fits(rubric_text(rubric), _RUBRIC_BYTES):
+                raise BadInput(f"the rubric is too large: over the size limit of {_RUBRIC_BYTES:,} bytes")
             if rubric.says_the_same(live):
                 raise BadInput(f"that is what the live version of {criterion} says already")
             return None if waiting(lineage, rubric) else proposal(lineage, rubric, live.version, "person", by, note)

@@ -2,15 +2,11 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import closing
 
-from monitoring.benchmark import Benchmark, build_benchmark, labelled_drafts
 from monitoring.lineage import Lineage, Version
-from monitoring.views.reviews import ReviewView
 from schemas.rubrics import RubricEvent
 from schemas.settings.tuning import TuningSettings
 from schemas.topics import Topic
-from workers.monitor.following import follow_reviews
 from workers.rubrics import rubric_book
 from workers.runtime import Runtime
 from workers.tuning.book import event_of, proposal, waiting
@@ -52,20 +48,6 @@ async def background_pace(runtime: Runtime) -> Pace:
     await pace.look()
     runtime.spawn(pace.keep_looking())
     return pace
-
-
-async def live_benchmarks(runtime: Runtime, names: Sequence[str], settings: TuningSettings) -> dict[str, Benchmark]:
-    reviews, book = await asyncio.gather(runtime.shared(follow_reviews), runtime.shared(rubric_book))
-    await reviews.catch_up()
-    versions = {name: book.history.live[name].guideline_version for name in names}
-
-    def build() -> dict[str, Benchmark]:
-        with closing(ReviewView(runtime.settings.views_dir)) as view:
-            labelled = list(labelled_drafts(view.items(), view.labels()))
-        criteria = runtime.settings.criteria
-        return {name: build_benchmark(name, criteria[name], labelled, settings, versions[name]) for name in names}
-
-    return await asyncio.to_thread(build)
 
 
 async def live_cast(runtime: Runtime, cache: ReplyCache, settings: TuningSettings) -> Cast:

@@ -15,9 +15,10 @@ from workers.monitor.following import follow_reviews
 from workers.rubrics import rubric_book
 from workers.runtime import Runtime
 from workers.stream.election import lead
+from workers.tuning.benchmark import live_benchmarks
 from workers.tuning.book import RubricBook, event_of
 from workers.tuning.cache import ReplyCache, cache_file
-from workers.tuning.live import live_benchmarks, live_cast, record
+from workers.tuning.live import live_cast, record
 from workers.tuning.shadow import judge_in_shadow
 from workers.tuning.tune import tune
 

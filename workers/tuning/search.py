@@ -1,7 +1,7 @@
 """Reasoning-Aligned Rubric Tuning (Kong et al., arXiv 2608.18300), on train and validation. It never sees test.
 
-The score, the focus set and the rule for keeping a rubric are the paper's. Train is judged only until the focus set
-is full, an edit is screened on a few train examples, and validation stops once the edit cannot win.
+The score, the focus set and the rule for keeping a rubric are the paper's. Train is judged only until there is a
+focus set, an edit is screened on a few train examples, and validation stops once the edit cannot win.
 """
 
 import logging
@@ -105,10 +105,12 @@ class Search:
     async def _focus(self) -> Answers:
         """Mistakes of the best rubric on train. Those that have led to fewer refused edits come first."""
         size, likeliest = self._settings.focus_size, {False: 0, None: 1, True: 2}
+        erring = {example.fails for example, answer in self._on_validation.items() if not answer.is_right(example)}
         unjudged = [example for example in self._train if example not in self._on_train]
-        unjudged.sort(key=lambda example: likeliest[self._was_right.get(example)])
-        for batch in _growing(unjudged, size):
-            if sum(not self._shown[example] for example in self._mistakes()) >= size:
+        unjudged.sort(key=lambda example: (example.fails not in erring, likeliest[self._was_right.get(example)]))
+        for number, batch in enumerate(_growing(unjudged, size)):
+            # Where mistakes are scarce, half a set is enough: the rest would cost more than trying the edit.
+            if sum(not self._shown[example] for example in self._mistakes()) >= (size if number < 1 else size / 2):
                 break
             self._learn(await self._ask(self.best, batch))
         chosen = sorted(self._mistakes(), key=lambda example: self._shown[example])[:size]
@@ -145,13 +147,14 @@ class Search:
         return Step(number, True, f"edit kept, and scores {self._standing()}", edit.add_rules)
 
     async def _screen(self, candidate: Rubric, focus: Answers) -> Answers:
-        """Its answers on the mistakes that it was written for, and on as many examples that the best gets right."""
+        """Its answers on the mistakes that it was written for, and on a few passes, which a stricter rule breaks."""
         answers = await self._ask(candidate, list(focus))
         if self._train_scoring.gain(focus, answers) <= 0:
             raise BadEdit("it mends none of the mistakes")
-        right = [example for example, answer in self._on_train.items() if answer.is_right(example)]
-        # Most edits make the judge stricter, so passes are what they break.
-        answers |= await self._ask(candidate, sorted(right, key=lambda example: example.fails)[: len(focus)])
+        passes = [example for example in self._train if not example.fails and self._was_right.get(example, True)]
+        answers |= await self._ask(candidate, passes[: min(len(focus), 1 + len(self._validation) // 16)])
+        suspect = [each for each in answers if each not in self._on_train and not answers[each].is_right(each)]
+        self._learn(await self._ask(self.best, suspect))
         if self._train_scoring.gain(self._on_train, answers) <= 0:
             raise BadEdit("it breaks as much as it mends")
         return answers

@@ -1,0 +1,69 @@
+from collections import Counter
+
+from monitoring.benchmark import build_benchmark, labelled_drafts, split_of
+from schemas.labels import Item, Label
+from schemas.settings.gate import Criterion
+from schemas.settings.tuning import TuningSettings
+
+USUAL, CRITERION = TuningSettings(), Criterion(guideline="Fail if wrong.")
+
+
+def label(item_id, mark, rater="rater-1", **more):
+    return Label(item_id=item_id, criterion="c", rater=rater, label=mark, **more)
+
+
+def build(items, labels, criterion=CRITERION, settings=USUAL, version=None):
+    return build_benchmark("c", criterion, labelled_drafts(items, labels), settings, version)
+
+
+def test_splits_have_their_shares_and_ignore_case_spacing_and_punctuation():
+    sizes = Counter(split_of(f"Text {number}", USUAL) for number in range(4000))
+    assert abs(sizes["train"] - 2000) < 100
+    assert abs(sizes["test"] - 1000) < 100
+    assert all(split_of(f"Text {n}.", USUAL) == split_of(f"  TEXT  {n}", USUAL) for n in range(50))
+
+
+def test_the_same_text_under_two_ids_counts_once_and_under_two_contexts_shares_a_split():
+    items = [Item(item_id="a", text="T"), Item(item_id="b", text="T"), Item(item_id="c", text="T", context=1)]
+    examples = build(items, [label(item.item_id, "pass") for item in items]).examples
+    assert sorted(example.item.item_id for example in examples) == ["a", "c"]
+    assert len({example.split for example in examples}) == 1
+
+
+def test_the_majority_is_the_truth_and_what_is_left_out_is_counted():
+    items = [Item(item_id=name, text=name) for name in ("most", "tied", "silent")]
+    labels = [
+        label("most", "pass", "rater-1", rationale="Fine."),
+        label("most", "pass", "rater-2"),
+        label("most", "fail", "rater-2", rationale="Corrected.", attempt=0),
+        label("most", "fail", "rater-3", rationale="Wrong year."),
+        *(label("tied", "pass"), label("tied", "fail", "rater-2"), label("silent", "fail"), label("unknown", "pass")),
+    ]
+    benchmark = build(items, labels)
+    found = {example.item.item_id: (example.fails, example.rationales) for example in benchmark.examples}
+    assert found == {"most": (True, ("Corrected.", "Wrong year.")), "silent": (True, ())}
+    summary = benchmark.summary(USUAL)
+    assert summary["left_out"] == {"drafts with a tied panel": 1, "labels whose text is unknown": 1}
+    assert summary["fails_without_rationale"] == 1
+    assert "2 fails and 0 passes" in summary["shortfall"]
+
+
+def test_a_label_with_no_attempt_is_on_the_last_draft():
+    items = [Item(item_id="a", attempt=1, text="Second"), Item(item_id="a", attempt=0, last=False, text="First")]
+    examples = build(items, [label("a", "pass"), label("a", "fail", attempt=0)]).examples
+    assert {example.item.text: example.fails for example in examples} == {"First": True, "Second": False}
+
+
+def test_points_on_a_scale_pass_or_fail_by_the_pass_mark():
+    scale = Criterion(guideline="5 is best.", scale=(1, 5), pass_mark=3)
+    marks = [label("a", mark, f"rater-{number}") for number, mark in enumerate((1, 2, 2, 5, 5, 9))]
+    (example,) = build([Item(item_id="a", text="T")], marks, scale).examples
+    assert (example.fails, example.mark) == (True, 2)
+
+
+def test_labels_under_an_older_guideline_can_be_left_out():
+    items = [Item(item_id=name, text=name) for name in "abc"]
+    labels = [label("a", "pass"), label("b", "pass", guideline_version=1), label("c", "pass", guideline_version=2)]
+    assert len(build(items, labels, version=2).examples) == 3
+    (kept,) = build(items, labels, settings=TuningSettings(current_guideline_only=True), version=2).examples
+    assert kept.item.item_id == "c"

@@ -1,0 +1,102 @@
+"""Erasing an id from the topics that never expire, and from this machine's views and caches."""
+
+import sqlite3
+from collections.abc import Hashable
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+import orjson
+
+from monitoring.views.rubrics import decode
+from schemas.errors import Unavailable
+from schemas.labels import Erasure, id_digest
+from schemas.rubrics import RubricEvent
+from schemas.topics import Topic
+from workers.monitor.following import follow_reviews, follow_traffic
+from workers.pairwise.live import follow_votes
+from workers.permanent.rewriting import rewrite
+from workers.runtime import Runtime
+from workers.stream.kafka import Kafka
+from workers.tuning.cache import ReplyCache, cache_file
+
+_HOLDING_IDS = (Topic.ITEMS, Topic.LABELS, Topic.ROUNDS, Topic.RUBRICS, Topic.VOTES)
+_ID_FIELDS = {Topic.VOTES: ("pair_id",), Topic.LABELS: ("item_id", "id")}
+_VIEWS = {"reviews": follow_reviews, "traffic": follow_traffic, "votes": follow_votes}
+_TRIES = 3
+
+
+async def erase(runtime: Runtime, ids: set[str]) -> dict[Topic, int]:
+    """How many records of each topic were dropped or changed. Running it again finishes a run that was killed."""
+    kafka, digests = runtime.kafka, {id_digest(each).hex() for each in ids}
+    # The marks go first: from then on no worker shows the ids or copies them again.
+    for topic in (Topic.ITEMS, Topic.RUBRICS):
+        await _mark(kafka, topic, digests)
+    found = dict.fromkeys(_HOLDING_IDS, 0)
+    for topic in _HOLDING_IDS:
+        scrub, tries = partial(_scrubbed, topic, ids), 0
+        # A label for one of the ids may arrive during a rewrite.
+        while count := sum([scrub(entry.value) != entry.value async for entry in kafka.read(topic)]):
+            if (tries := tries + 1) > _TRIES:
+                raise Unavailable(f"records of the id keep arriving on {kafka.name(topic)}; stop them, and try again")
+            if topic is Topic.VOTES:
+                await _mark(kafka, topic, digests)
+            await rewrite(kafka, topic, scrub, partial(_subject, topic))
+            found[topic] += count
+    await _clean_disk(runtime)
+    return found
+
+
+async def _mark(kafka: Kafka, topic: Topic, digests: set[str]) -> None:
+    marked = {
+        _fields(entry.value).get("digest") async for entry in kafka.read(topic) if b'"erasure"' in (entry.value or b"")
+    }
+    await kafka.publish_all(topic, [Erasure(digest=digest) for digest in sorted(digests - marked)])
+
+
+def _fields(value: bytes | None) -> dict[str, Any]:
+    try:
+        fields = orjson.loads(value or b"")
+    except ValueError:
+        return {}
+    return fields if isinstance(fields, dict) else {}
+
+
+def _scrubbed(topic: Topic, ids: set[str], value: bytes | None) -> bytes | None:
+    if topic is Topic.RUBRICS and isinstance(event := decode(value), RubricEvent):
+        kept = event.without(ids.__contains__)
+        return value if kept is event else kept.encode()
+    if not (fields := _fields(value)):
+        # Anyone may publish a broken record, and it may still hold the id and what was said of it.
+        return None if any(orjson.dumps(each) in (value or b"") for each in ids) else value
+    if any(str(fields[name]) in ids for name in _ID_FIELDS.get(topic, ("item_id",)) if name in fields):
+        return None
+    if topic is Topic.ROUNDS and isinstance(drawn := fields.get("items"), list):
+        others = [each for each in drawn if not (isinstance(each, dict) and str(each.get("item_id")) in ids)]
+        return value if len(others) == len(drawn) else orjson.dumps(fields | {"items": others})
+    return value
+
+
+def _subject(topic: Topic, value: bytes | None) -> Hashable:
+    fields = _fields(value)
+    parts = {
+        Topic.LABELS: ("item_id", "criterion", "rater"),
+        Topic.ITEMS: ("item_id",),
+        Topic.VOTES: ("pair_id", "rater"),
+    }
+    return hash(tuple(str(fields.get(name)) for name in parts.get(topic, ())))
+
+
+async def _clean_disk(runtime: Runtime) -> None:
+    """A view drops the id when it reads the mark. Its write-ahead log holds the old pages until it is cut."""
+    settings = runtime.settings
+    if cache_file(settings).exists():
+        with closing(ReplyCache(settings)) as cache:
+            cache.empty()
+    for name, follow in _VIEWS.items():
+        if files := list(settings.views_dir.glob(f"{name}.v*.sqlite")):
+            await runtime.shared(follow)
+        for file in files:
+            with closing(sqlite3.connect(file, timeout=30)) as db:
+                if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                    raise Unavailable(f"{file} is busy, so its log may still hold the id; run this again")

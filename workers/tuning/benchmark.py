@@ -1,0 +1,78 @@
+"""The live benchmark: every draft on `items` that has a label."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import closing
+from typing import NamedTuple
+
+from monitoring.benchmark import Benchmark, build_benchmark, labelled_drafts
+from monitoring.views.reviews import ReviewView
+from schemas.benchmark_files import same_content
+from schemas.errors import BadInput
+from schemas.labels import Item, Label
+from schemas.settings.tuning import TuningSettings
+from schemas.topics import Topic
+from workers.monitor.following import follow_reviews
+from workers.rubrics import rubric_book
+from workers.runtime import Runtime
+
+
+class Added(NamedTuple):
+    items: int
+    labels: int
+    textless: int
+
+
+async def live_benchmarks(runtime: Runtime, names: Sequence[str], settings: TuningSettings) -> dict[str, Benchmark]:
+    reviews, book = await asyncio.gather(runtime.shared(follow_reviews), runtime.shared(rubric_book))
+    await reviews.catch_up()
+    versions = {name: book.history.live[name].guideline_version for name in names}
+
+    def build() -> dict[str, Benchmark]:
+        with closing(ReviewView(runtime.settings.views_dir)) as view:
+            labelled = list(labelled_drafts(view.items(), view.labels()))
+        criteria = runtime.settings.criteria
+        return {name: build_benchmark(name, criteria[name], labelled, settings, versions[name]) for name in names}
+
+    return await asyncio.to_thread(build)
+
+
+async def add_to_benchmark(runtime: Runtime, items: list[Item], labelled: list[tuple[Item | None, Label]]) -> Added:
+    """Publish what is new, or nothing if any of it is refused. A label that names no guideline gets the live one."""
+    reviews, book = await asyncio.gather(runtime.shared(follow_reviews), runtime.shared(rubric_book))
+    view, history = reviews.view, book.history
+    known = {(item.item_id, item.attempt): item for item in view.items()}
+    for item in items:
+        if not same_content(known.get((item.item_id, item.attempt), item), item):
+            raise BadInput(f"the id {item.item_id!r} names another text or context in the benchmark; give it a new id")
+    new_items = [
+        item for item in items if (item.item_id, item.attempt) not in known and not history.erased(item.item_id)
+    ]
+    current = {_slot(item, label): label for item, label in labelled_drafts(known.values(), view.labels())}
+    new_labels, textless = [], 0
+    for in_file, label in labelled:
+        draft = in_file or view.item(label.item_id, label.attempt)
+        textless += draft is None
+        before, rubric = current.get(_slot(draft, label)), history.live.get(label.criterion)
+        if history.erased(label.item_id) or (before and _repeats(label, before)):
+            continue
+        version = label.guideline_version or (rubric.guideline_version if rubric else None)
+        label = label.model_copy(
+            update={"attempt": draft.attempt if draft else label.attempt, "guideline_version": version}
+        )
+        try:
+            new_labels.append(Label.admit(label.encode()))
+        except BadInput as error:
+            raise BadInput(f"the label of {label.rater!r} on {label.item_id!r} is {error}") from None
+    await runtime.kafka.publish_all(Topic.ITEMS, new_items)
+    await runtime.kafka.publish_all(Topic.LABELS, new_labels)
+    return Added(len(new_items), len(new_labels), textless)
+
+
+def _slot(item: Item | None, label: Label) -> tuple[object, ...]:
+    return label.item_id, item.attempt if item else label.attempt, label.criterion, label.rater
+
+
+def _repeats(label: Label, before: Label) -> bool:
+    same_answer = (label.label, label.rationale or None) == (before.label, before.rationale or None)
+    return same_answer and label.guideline_version in (None, before.guideline_version)
