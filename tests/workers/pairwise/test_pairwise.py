@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from aiokafka import AIOKafkaProducer
 
 from tests.support.scripted import error
 
@@ -98,3 +99,22 @@ async def test_the_stream_turns_each_pair_into_votes_or_a_dead_letter_and_ranks_
         site.write("d.jsonl", await site.read("decisions")),
     )
     assert (await site.run("rank", "--json", "--judge", "scripted", *files)).json["models"] == live["models"]
+
+
+async def test_a_transactional_producers_aborted_pairs_are_never_judged(site):
+    kafka = await site.kafka()
+    async with AIOKafkaProducer(**kafka.options, transactional_id=site.prefix) as producer:
+        for id, end in (("aborted", producer.abort_transaction), ("kept", producer.commit_transaction)):
+            await producer.begin_transaction()
+            await producer.send_and_wait(
+                f"{site.prefix}.pairs", json.dumps(PAIRS[0] | {"id": id}).encode(), partition=0
+            )
+            await end()
+    async with site.runtime("pairwise"):
+        assert [vote["pair_id"] for vote in await site.read("votes", 2)] == ["kept", "kept"]
+
+
+async def test_llmfao_through_kafka_ranks_as_its_file_does(site, shared_data):
+    path = shared_data / "llmfao" / "votes.jsonl"
+    await site.publish("votes", *path.read_bytes().splitlines())
+    assert (await site.run("rank", "--json")).json == (await site.run("rank", "--json", "--votes", path)).json
