@@ -40,6 +40,7 @@ def main(argv: list[str] | None = None) -> int:
 
     from jurat.invoke import invoke
 
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     command = importlib.import_module(f"jurat.commands.{argv[0].replace('-', '_')}")
     parser = CommandParser(prog=f"jurat {argv[0]}", description=f"{COMMANDS[argv[0]]}.")
     parser.set_defaults(config=None)

@@ -58,7 +58,7 @@ async def connect(
 
 
 async def _embedded_broker(settings: Settings, start: bool, stack: AsyncExitStack) -> str:
-    from jurat.embedded.broker import find_broker, run_broker
+    from jurat.embedded.broker import AlreadyRunning, find_broker, run_broker
 
     folder = settings.data_dir / "kafka"
     if running := await asyncio.to_thread(find_broker, folder):
@@ -68,7 +68,10 @@ async def _embedded_broker(settings: Settings, start: bool, stack: AsyncExitStac
             f"no broker is running for {settings.data_dir}: start one with `jurat run` or `jurat broker`, "
             "or set kafka.bootstrap"
         )
-    broker = await stack.enter_async_context(run_broker(folder))
+    try:
+        broker = await stack.enter_async_context(run_broker(folder))
+    except AlreadyRunning:
+        return await _embedded_broker(settings, False, stack)
     await stack.enter_async_context(_needing(f"the embedded broker (see {broker.log_file})", broker.exited))
     return broker.bootstrap
 

@@ -40,4 +40,6 @@ def configure_logs(settings: Settings) -> None:
     logging.basicConfig(handlers=[handler], level=logging.INFO if debug else logging.CRITICAL, force=True)
     for name in _OURS:
         logging.getLogger(name).setLevel(settings.ops.log_level.upper())
+    # Faust logs the life of its services under the module of our subclasses.
+    logging.getLogger("workers.stream.driver").setLevel(logging.NOTSET if debug else logging.CRITICAL)
     logging.getLogger("aiohttp.server").setLevel(logging.ERROR)

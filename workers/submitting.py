@@ -25,7 +25,7 @@ async def submit(kafka: Kafka, explanations: Sequence[Explanation]) -> None:
         await kafka.deliver(batch)
 
 
-class _Waiting:
+class Waiting:
     def __init__(self, explanations: Sequence[Explanation]) -> None:
         self.by_id: dict[bytes | None, dict[int, str]] = {}
         for index, each in enumerate(explanations):
@@ -56,7 +56,7 @@ class _Waiting:
 
 async def submit_and_wait(kafka: Kafka, explanations: Sequence[Explanation]) -> AsyncGenerator[Ending, None]:
     """Yields each ending as it comes, and runs until all have come."""
-    waiting, decisions = _Waiting(explanations), kafka.name(Topic.DECISIONS)
+    waiting, decisions = Waiting(explanations), kafka.name(Topic.DECISIONS)
     bounds = await kafka.bounds([*kafka.partitions[Topic.DECISIONS], *kafka.partitions[Topic.DEAD_LETTERS]])
     await submit(kafka, explanations)
     endings: asyncio.Queue[Ending | BaseException] = asyncio.Queue()

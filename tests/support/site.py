@@ -187,7 +187,7 @@ class Site:
     async def __aexit__(self, *failure):
         for running in self._running:
             await running.stop(signal.SIGKILL)
-            if running.log_file:
+            if running.log_file and "PYTEST_CURRENT_TEST" in os.environ:
                 print(f"--- {running.log_file.name}\n{running.log[-4000:]}")
         if self._kafka:
             with suppress(errors.KafkaError, TimeoutError):

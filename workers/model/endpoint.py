@@ -122,15 +122,15 @@ class Endpoint:
     async def _post(self, body: bytes, seconds: float) -> dict[str, Any]:
         with as_faults(self._key, seconds):
             async with asyncio.timeout(seconds):
-                response = await self._transport.chat(body)
+                reply = await self._transport.chat(body)
         try:
-            completion: dict[str, Any] = orjson.loads(response.content)
+            completion: dict[str, Any] = orjson.loads(reply)
             choice = completion["choices"][0]
             if not (completion.get("error") or choice.get("error") or choice.get("finish_reason") == "error"):
                 return completion
         except (ValueError, LookupError, TypeError, AttributeError):
             pass
-        raise faults.from_response(200, response.content, response.headers, self._key)
+        raise faults.from_response(200, reply, {}, self._key)
 
     def _export(self) -> None:
         metrics.MODEL_IN_FLIGHT.labels(self.name).set_function(lambda: self.throttle.in_flight)

@@ -91,6 +91,10 @@ class Models:
                     "%s does not list the model %r; check `name`. %s", settings.address(), settings.name, choices
                 )
 
+    def forget(self) -> None:
+        """Empty the cache of replies."""
+        self._cache.clear()
+
     async def close(self) -> None:
         await asyncio.gather(*(endpoint.close() for endpoint in self.endpoints))
 
@@ -103,8 +107,8 @@ async def _listed_models(settings: ModelSettings) -> list[str]:
     try:
         with as_faults(settings.key(), _LISTING_SECONDS):
             async with asyncio.timeout(_LISTING_SECONDS):
-                response = await transport.models()
-        return [str(model["id"]).removeprefix("models/") for model in orjson.loads(response.content)["data"]]
+                listing = await transport.models()
+        return [str(model["id"]).removeprefix("models/") for model in orjson.loads(listing)["data"]]
     except (ValueError, LookupError, TypeError):
         return []
     finally:

@@ -15,8 +15,8 @@ _LONGEST_RETRY_AFTER = 3600.0
 _FAILURES_TO_PAUSE = 5
 _ROUNDS_TO_GIVE_UP = 6
 _SECONDS_TO_GIVE_UP = 120.0
-_CALLS_PER_RAISE = 80
-"""Answers between a refusal and the next try at a higher limit, which keeps refusals near 1 in 80."""
+_ANSWERS_PER_REFUSAL = 100
+"""Each refusal must be made up for by this many answers before the limit rises again, by one for each answer."""
 
 
 def backoff(failures: int) -> float:
@@ -42,7 +42,7 @@ class Throttle:
         self._room = asyncio.Event()
         self._timer: asyncio.TimerHandle | None = None
         self._not_before = self._next_request = self._next_token = 0.0
-        self._failures = self._rounds = self._answers = 0
+        self._failures = self._rounds = self._answers_owed = 0
         self._failing_since = self._round_started = self._refused_at = -math.inf
 
     async def acquire(self, tokens: float = 0, background: bool = False) -> None:
@@ -85,12 +85,10 @@ class Throttle:
                 self._not_before = 0
             self.paused = None
         self._failures = self._rounds = 0
-        if self.limit < self._settings.concurrency:
-            self._answers += 1
-            # One cautious step; if that is not refused, the limit has lifted, and the steps come ever faster.
-            steps = self._answers // _CALLS_PER_RAISE
-            if steps and self._answers % max(1, _CALLS_PER_RAISE >> (2 * steps - 2)) == 0:
-                self.limit += 1
+        if self._answers_owed:
+            self._answers_owed -= 1
+        elif self.limit < self._settings.concurrency:
+            self.limit += 1
 
     def failed(self, fault: Fault, started: float) -> None:
         """A call that began at `started`, and still holds its slot, failed for a reason that may hit others too."""
@@ -115,14 +113,17 @@ class Throttle:
             self.limit = max(1, self.limit // 2)
         else:
             return
-        self._refused_at, self._answers = now, 0
+        # Calls that were sent before the last refusal was known are part of the same mistake.
+        if started > self._refused_at:
+            self._answers_owed = min(self._answers_owed + _ANSWERS_PER_REFUSAL, 3 * _ANSWERS_PER_REFUSAL)
+        self._refused_at = now
 
     def _pause(self, fault: Fault, started: float, now: float) -> None:
         if not self.paused or self.paused.kind is not fault.kind:
             log.warning("%s is paused: %s", self._settings.name, fault)
-        if not self.paused and fault.kind is not Kind.TIMEOUT and self._refused_at >= self._failing_since:
+        if fault.kind is Kind.RATE_LIMIT:
             # Refusing everything says nothing of how much the server takes once it is back.
-            self._answers = 3 * _CALLS_PER_RAISE
+            self._answers_owed = 0
         self.paused = fault
         if started >= self._round_started:
             self._round_started = now

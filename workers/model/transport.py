@@ -4,7 +4,6 @@ The client's own HTTP layer costs several times what the call itself does. This 
 typed errors, and keeps proxies and certificates from the environment.
 """
 
-import copy
 import urllib.request
 from typing import Any
 from urllib.parse import urlsplit, urlunsplit
@@ -12,6 +11,7 @@ from urllib.parse import urlsplit, urlunsplit
 import aiohttp
 import httpx2
 import openai
+import yarl
 from openai._models import FinalRequestOptions
 
 
@@ -22,14 +22,16 @@ class Transport:
         parts = urlsplit(base_url)
         root = parts.path.rstrip("/").removesuffix("/chat/completions")
         self._chat, self._models = (
-            urlunsplit(parts._replace(path=f"{root}/{path}")) for path in ("chat/completions", "models")
+            FinalRequestOptions.construct(method=method, url=urlunsplit(parts._replace(path=f"{root}/{path}")))
+            for method, path in (("post", "chat/completions"), ("get", "models"))
         )
 
-    async def chat(self, body: bytes) -> httpx2.Response:
-        return await self._client.post(self._chat, content=body, cast_to=httpx2.Response)
+    async def chat(self, body: bytes) -> bytes:
+        options = self._chat.model_copy(update={"content": body})
+        return (await self._client.request(httpx2.Response, options)).content
 
-    async def models(self) -> httpx2.Response:
-        return await self._client.get(self._models, cast_to=httpx2.Response)
+    async def models(self) -> bytes:
+        return (await self._client.request(httpx2.Response, self._models)).content
 
     async def close(self) -> None:
         await self._client.close()
@@ -44,9 +46,17 @@ class _Client(openai.AsyncOpenAI):
             return super()._build_request(options, retries_taken=retries_taken)
         if self._chat_request is None:
             self._chat_request = super()._build_request(options)
-        request = copy.copy(self._chat_request)
-        request.extensions = {"body": options.content}
+        request = object.__new__(httpx2.Request)
+        request.__dict__ = self._chat_request.__dict__ | {"extensions": {"body": options.content}}
         return request
+
+
+class _WholeResponse(httpx2.Response):
+    """Already read and decompressed, so it does not go through httpx's decoders again."""
+
+    def __init__(self, status: int, headers: dict[str, str], content: bytes, request: httpx2.Request) -> None:
+        super().__init__(status, headers=headers, stream=httpx2.ByteStream(content), request=request)
+        self._content, self.is_closed, self.is_stream_consumed = content, True, True
 
 
 class _Http(httpx2.AsyncClient):
@@ -57,7 +67,7 @@ class _Http(httpx2.AsyncClient):
         parts, proxies = urlsplit(base_url), urllib.request.getproxies()
         direct = parts.hostname in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(parts.netloc)
         self._proxy = None if direct else proxies.get(parts.scheme) or proxies.get("all")
-        self._targets: dict[str, tuple[str, dict[str, str]]] = {}
+        self._targets: dict[str, tuple[yarl.URL, dict[str, str]]] = {}
         trust = httpx2.create_ssl_context() if parts.scheme == "https" else True
         # Shorter than uvicorn's five seconds, so that a connection is not reused just as vLLM closes it.
         connector = aiohttp.TCPConnector(limit=0, ssl=trust, keepalive_timeout=4)
@@ -68,7 +78,7 @@ class _Http(httpx2.AsyncClient):
     async def send(self, request: httpx2.Request, **_: Any) -> httpx2.Response:
         if request.method not in self._targets:
             kept = {name: value for name, value in request.headers.items() if name not in _SET_BY_AIOHTTP}
-            self._targets[request.method] = str(request.url), kept
+            self._targets[request.method] = yarl.URL(str(request.url), encoded=True), kept
         url, headers = self._targets[request.method]
         body = request.extensions.get("body")
         try:
@@ -81,7 +91,7 @@ class _Http(httpx2.AsyncClient):
         except aiohttp.ClientError as error:
             raise httpx2.ReadError(type(error).__name__) from None
         retry = {name: response.headers[name] for name in _READ_BY_US if name in response.headers}
-        return httpx2.Response(response.status, headers=retry, content=content, request=request)
+        return _WholeResponse(response.status, retry, content, request)
 
     async def aclose(self) -> None:
         await self._session.close()

@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import faust
 from aiokafka import TopicPartition
-from faust.types import TP, Message
+from faust.types import TP
 
 from schemas.errors import BadInput, Unavailable
 from schemas.topics import Entry, Topic
@@ -19,7 +19,7 @@ from workers.runtime import Runtime
 from workers.stream.batches import COMMIT_SECONDS, STUCK_SECONDS
 from workers.stream.ceiling import Ceiling
 from workers.stream.dead_letters import dead_letter
-from workers.stream.driver import Consumer, faust_app
+from workers.stream.driver import Batch, Consumer, faust_app
 from workers.stream.kafka import Outgoing, close_quickly
 from workers.stream.lane import Lane
 
@@ -27,6 +27,8 @@ log = logging.getLogger(__name__)
 
 _GRACE_SECONDS = 8
 """How long calls in flight may take to finish when the process is told to stop."""
+_LATE_SECONDS, _GATHER_SECONDS = 0.5, 0.1
+"""Outputs of inputs that already had to queue leave together, in a few large requests in place of many small ones."""
 _LOOK_BACK = 20_000
 """The most outputs of a partition that are searched for work that its last owner finished."""
 
@@ -63,7 +65,8 @@ class Agent:
         self._committed: dict[int, int] = {}
         self._running: dict[tuple[int, int], asyncio.Task[None]] = {}
         self._failure: BaseException | None = None
-        self._stopping = False
+        self._stopping = self._taking = False
+        self._may_take = 0
         self._waiting: dict[TopicPartition, int] = {}
         self._last_busy = time.monotonic()
 
@@ -90,38 +93,54 @@ class Agent:
     async def _read(self, stream: faust.Stream[bytes]) -> None:
         try:
             async for event in stream.noack().events():
-                await self._take(event.message)
+                lanes, self._taking = self._lanes, True
+                for entry in cast(Batch, event.message).entries:
+                    # What is left of a batch at a rebalance will be fetched again by whoever then has it.
+                    if lanes is self._lanes:
+                        await self._take(entry)
+                self._taking, self._may_take = False, 0
         except Exception as error:
             # Faust would restart the agent and go on past this input.
             self._failure = error
             await asyncio.Event().wait()
 
-    async def _take(self, message: Message) -> None:
-        partition, offset = message.partition, message.offset
+    async def _take(self, entry: Entry) -> None:
+        partition, offset = entry.partition, entry.offset
         self._last_busy = time.monotonic()
         lanes = self._lanes
         if partition not in lanes:
-            await self._open_lane(message, lanes)
+            await self._open_lane(entry, lanes)
         lane = lanes[partition]
         if offset > lane.expected:
-            return await self._fetch_again(message, lanes)
+            return await self._fetch_again(entry, lanes)
         lane.expected = max(lane.expected, offset + 1)
         if lane.is_finished(offset) or (partition, offset) in self._running:
             return None
-        if self._mark(message) in self._done_before[partition]:
+        if self._mark(entry) in self._done_before[partition]:
             return lane.finish(offset)
-        for throttle in self._throttles:
-            await throttle.room()
-        await self._admitted.acquire()
+        await self._admit()
         if lanes is not self._lanes or self._stopping:
             return self._admitted.release()
-        task = self._running[partition, offset] = asyncio.create_task(self._work(message))
+        task = self._running[partition, offset] = asyncio.create_task(self._work(entry))
         task.add_done_callback(lambda _: self._ended(partition, offset, task))
         return None
 
-    async def _work(self, message: Message) -> None:
-        *first, last = await self._outputs(message)
-        await self._kafka.deliver([*first, last._replace(headers=[*last.headers, ("source", self._mark(message))])])
+    async def _admit(self) -> None:
+        if not self._may_take:
+            # The tasks that were just made must reach the throttle before it can say how much room is left.
+            await asyncio.sleep(0)
+            for throttle in self._throttles:
+                await throttle.room()
+            self._may_take = max(1, min(throttle.limit - throttle.in_flight for throttle in self._throttles) // 4)
+        self._may_take -= 1
+        await self._admitted.acquire()
+
+    async def _work(self, entry: Entry) -> None:
+        late = time.time() - entry.timestamp / 1000 > _LATE_SECONDS
+        *first, last = await self._outputs(entry)
+        if late:
+            await asyncio.sleep(_GATHER_SECONDS - time.monotonic() % _GATHER_SECONDS)
+        await self._kafka.deliver([*first, last._replace(headers=[*last.headers, ("source", self._mark(entry))])])
 
     def _ended(self, partition: int, offset: int, task: asyncio.Task[None]) -> None:
         del self._running[partition, offset]
@@ -135,8 +154,8 @@ class Agent:
         if lane := self._lanes.get(partition):
             lane.finish(offset)
 
-    async def _outputs(self, message: Message) -> Sequence[Outgoing]:
-        job, value, entry = self._job, message.value or b"", cast(Entry, message)
+    async def _outputs(self, entry: Entry) -> Sequence[Outgoing]:
+        job, value = self._job, entry.value or b""
         tried_before = False
         while True:
             try:
@@ -151,19 +170,19 @@ class Agent:
                 self._ceiling.succeeded()
                 return outputs
 
-    def _mark(self, message: Message) -> bytes:
+    def _mark(self, entry: Entry) -> bytes:
         """Names an input on its output. The time tells it from the same offset of a topic that was made anew."""
-        return f"{self._job.role}:{message.partition}:{message.offset}:{round(message.timestamp * 1000)}".encode()
+        return f"{self._job.role}:{entry.partition}:{entry.offset}:{entry.timestamp}".encode()
 
-    async def _open_lane(self, message: Message, lanes: dict[int, Lane]) -> None:
+    async def _open_lane(self, entry: Entry, lanes: dict[int, Lane]) -> None:
         """Start from the commit, and find the inputs after it whose output is already published."""
-        kafka, number = self._kafka, message.partition
+        kafka, number = self._kafka, entry.partition
         source = TopicPartition(self._topic, number)
         lanes[number] = Lane((await kafka.unfinished(self._job.role, [source]))[source][0])
         ranges = {}
         for topic in (*self._job.outputs, Topic.DEAD_LETTERS):
             output = kafka.partitions[topic][number % len(kafka.partitions[topic])]
-            if (start := await kafka.offset_at(output, int(message.timestamp * 1000))) is not None:
+            if (start := await kafka.offset_at(output, entry.timestamp)) is not None:
                 end = (await kafka.ends([output]))[output]
                 ranges[output] = max(start, end - _LOOK_BACK), end
         self._done_before[number] = {
@@ -174,9 +193,9 @@ class Agent:
             if name == "source"
         }
 
-    async def _fetch_again(self, message: Message, lanes: dict[int, Lane]) -> None:
+    async def _fetch_again(self, entry: Entry, lanes: dict[int, Lane]) -> None:
         """An offset was passed over: Faust dropped it at a rebalance, or retention deleted it."""
-        source, lane = TopicPartition(self._topic, message.partition), lanes[message.partition]
+        source, lane = TopicPartition(self._topic, entry.partition), lanes[entry.partition]
         first = (await self._kafka.bounds([source]))[source][0]
         if first > lane.expected:
             log.error(
@@ -186,9 +205,9 @@ class Agent:
                 lane.finish(offset)
             lane.expected = first
         if lanes is self._lanes:
-            if message.offset > lane.expected:
-                raise Unavailable(f"{self._topic} has a gap before offset {message.offset}; only Jurat may write to it")
-            await self._take(message)
+            if entry.offset > lane.expected:
+                raise Unavailable(f"{self._topic} has a gap before offset {entry.offset}; only Jurat may write to it")
+            await self._take(entry)
 
     async def _revoked(self, sender: Any, partitions: set[TP], **_: Any) -> None:
         """Calls in flight go on, since most partitions come back. What is queued is read again after the commit."""
@@ -216,7 +235,7 @@ class Agent:
         now = time.monotonic()
         if not self._app.rebalancing:
             self._vitals.beat()
-        if self._running:
+        if self._running or self._taking:
             self._last_busy = now
         elif now - self._last_busy > STUCK_SECONDS / 3:
             self._last_busy = now

@@ -1,20 +1,38 @@
 """A Faust app that reads one topic and leaves committing to its caller."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import faust
 from aiokafka import TopicPartition, errors
 from faust.app.base import BootStrategy
 from faust.transport.drivers import aiokafka as driver
-from faust.types import TP
+from faust.types import TP, Message
 
+from schemas.topics import Entry
 from workers.runtime import Runtime
 from workers.stream.batches import NEVER_MS, commit_can_wait
 from workers.stream.kafka import REQUEST_SECONDS
 
 
+class Batch(Message):
+    """All that one fetch brought of a partition. Faust spends more on a message than the judge does on a draft."""
+
+    __slots__ = ("entries",)
+    entries: Sequence[Entry]
+
+
 class Consumer(driver.Consumer):
+    async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:
+        fetched = await super()._getmany(active_partitions, timeout)
+        return {partition: [entries] for partition, entries in fetched.items()}
+
+    def _to_message(self, tp: TP, record: Sequence[Entry]) -> Any:
+        last, generation = record[-1], self.app.consumer_generation_id
+        batch = Batch(tp.topic, tp.partition, last.offset, 0, 0, None, None, b"", None, tp=tp, generation_id=generation)
+        batch.entries = record
+        return batch
+
     def on_buffer_full(self, tp: TP) -> None:
         """A full queue already holds the fetcher back. Faust would also stop fetching, for a second at a time."""
 
@@ -56,6 +74,8 @@ class _App(faust.App):
 def faust_app(runtime: Runtime, role: str) -> faust.App:
     kafka = runtime.kafka
     settings = kafka.settings
+    folder = runtime.settings.views_dir
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
     app = _App(
         kafka.group(role),
         broker=[f"kafka://{server}" for server in kafka.options["bootstrap_servers"]],
@@ -68,14 +88,13 @@ def faust_app(runtime: Runtime, role: str) -> faust.App:
         broker_max_poll_interval=NEVER_MS // 1000,
         consumer_auto_offset_reset="earliest",
         consumer_max_fetch_size=256 * 1024,
-        stream_buffer_maxsize=256,
+        stream_buffer_maxsize=4,
         stream_wait_empty=False,
         stream_recovery_delay=0,
         table_standby_replicas=0,
         topic_allow_declare=False,
         topic_disable_leader=True,
-        datadir=runtime.settings.views_dir / "faust",
-        monitor=faust.Monitor(),
+        datadir=folder / "faust",
     )
     app.transport = _Transport(app.conf.broker_consumer, app, loop=app.loop)
     return app
