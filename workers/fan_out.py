@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, TypeVar
 
+from workers.model.admission import Admission
 from workers.model.client import Model
 
 T = TypeVar("T")
@@ -14,8 +15,7 @@ async def in_order(
     inputs: Sequence[T], work: Callable[[T], Coroutine[Any, Any, R]], report: Callable[[R], None], model: Model
 ) -> None:
     """Inputs start as fast as the model has room, so one slow call holds back reports and no other call."""
-    throttle = model.endpoint.throttle
-    admitted = asyncio.Semaphore(32 + 2 * throttle.limit)
+    admission = Admission([model])
     started: asyncio.Queue[asyncio.Task[R]] = asyncio.Queue()
 
     async def report_all() -> None:
@@ -26,11 +26,9 @@ async def in_order(
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(report_all())
             for each in inputs:
-                await admitted.acquire()
-                await throttle.room()
+                await admission.enter()
                 task = tasks.create_task(work(each))
-                task.add_done_callback(lambda _: admitted.release())
+                task.add_done_callback(lambda _: admission.leave())
                 started.put_nowait(task)
-                await asyncio.sleep(0)
     except BaseExceptionGroup as failures:
         raise failures.exceptions[0] from None

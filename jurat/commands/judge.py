@@ -1,7 +1,6 @@
 """jurat judge FILE"""
 
 import argparse
-import asyncio
 import sys
 from collections import Counter
 
@@ -9,61 +8,44 @@ from pydantic_core import to_json
 
 from jurat.connect import open_models
 from jurat.output import print_line
+from schemas.benchmark_files import read_rubrics
 from schemas.errors import BadInput
 from schemas.files import add_column_option, read_explanations
 from schemas.gate import Decision, Explanation, fingerprint
 from schemas.settings import load_settings
 from schemas.settings.models import ModelRole
+from workers.fan_out import in_order
 from workers.gate import Gate, first_rubrics
 from workers.intake import REUSED_ID
 from workers.model.faults import ModelError, ModelUnavailable
-from workers.model.roles import Models
 
 Result = Decision | dict[str, str | None]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="explanations as JSON Lines, JSON or CSV; - for standard input")
+    parser.add_argument("--rubrics", metavar="FILE", help="use the rubrics from `jurat rubric export` or `tune --json`")
     add_column_option(parser)
     parser.epilog = (
         'Prints a JSON line for each input, in order: its decision, or {"id", "error"}. Exits 1 if any is an error. '
-        "The rubrics are the guidelines in the settings."
+        "Without --rubrics, the rubrics are the guidelines in the settings."
     )
 
 
 async def run(args: argparse.Namespace) -> int:
     settings = load_settings(args.config)
     settings.require_criteria()
+    rubrics = first_rubrics(settings) | (read_rubrics(args.rubrics) if args.rubrics else {})
     # A file that cannot be read to its end is refused before any call is paid for.
     rows = list(read_explanations(args.file, args.columns))
     if not rows:
         raise BadInput(f"{args.file} holds no explanations")
     roles: list[ModelRole] = ["judge", "generator"] if settings.gate.max_revisions else ["judge"]
     outcomes: Counter[str] = Counter()
-    async with open_models(settings, roles) as models, asyncio.TaskGroup() as tasks:
-        results: asyncio.Queue[asyncio.Future[Result]] = asyncio.Queue()
-        tasks.create_task(
-            _start_all(rows, Gate(settings, models.role("judge"), first_rubrics(settings)), models, results)
-        )
-        for _ in rows:
-            result = await (await results.get())
-            outcomes[result.outcome if isinstance(result, Decision) else "error"] += 1
-            print_line(to_json(result))
-    print(", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common()), file=sys.stderr)
-    return 1 if outcomes["error"] else 0
-
-
-async def _start_all(
-    rows: list[tuple[str, str | None, Explanation | BadInput]],
-    gate: Gate,
-    models: Models,
-    results: asyncio.Queue[asyncio.Future[Result]],
-) -> None:
-    throttle = models.role("judge").endpoint.throttle
-    admitted = asyncio.Semaphore(32 + 2 * throttle.limit)
     first_content: dict[str, str] = {}
 
-    async def decide(where: str, id: str | None, explanation: Explanation | BadInput) -> Result:
+    async def decide(row: tuple[str, str | None, Explanation | BadInput]) -> Result:
+        where, id, explanation = row
         try:
             if isinstance(explanation, BadInput):
                 raise explanation
@@ -73,11 +55,13 @@ async def _start_all(
             return await gate.decide(explanation, models.reviser)
         except (BadInput, ModelError, ModelUnavailable) as error:
             return {"id": id, "error": str(error)}
-        finally:
-            admitted.release()
 
-    for row in rows:
-        await admitted.acquire()
-        await throttle.room()
-        results.put_nowait(asyncio.create_task(decide(*row)))
-        await asyncio.sleep(0)
+    def report(result: Result) -> None:
+        outcomes[result.outcome if isinstance(result, Decision) else "error"] += 1
+        print_line(to_json(result))
+
+    async with open_models(settings, roles) as models:
+        gate = Gate(settings, models.role("judge"), rubrics)
+        await in_order(rows, decide, report, models.role("judge"))
+    print(", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common()), file=sys.stderr)
+    return 1 if outcomes["error"] else 0

@@ -72,7 +72,7 @@ def test_a_role_overrides_only_what_it_sets(load):
 
 
 def test_one_servers_key_is_not_sent_to_another(load):
-    text = "[models.default]\nbase_url = 'http://a/v1'\n[generators.g]\nbase_url = 'http://b/v1'\n[generators.h]\nname = 'h'"
+    text = "[models.default]\nbase_url = 'http://a/v1'\n[generators]\ng.base_url = 'http://b/v1'\nh.name = 'h'"
     settings = load(text, OPENAI_API_KEY="key-of-a")
     assert (settings.reviser("g").key(), settings.reviser("h").key()) == (None, "key-of-a")
 

@@ -13,6 +13,7 @@ from faust.types import TP
 
 from schemas.errors import BadInput, Unavailable
 from schemas.topics import Entry, Topic
+from workers.model.admission import Admission
 from workers.model.client import Model
 from workers.model.faults import ModelError
 from workers.runtime import Runtime
@@ -58,15 +59,13 @@ class Agent:
         self._vitals = runtime.vitals(job.role)
         self._vitals.stuck_after, self._vitals.paused = STUCK_SECONDS, self._paused
         self._ceiling = Ceiling()
-        self._throttles = list({id(model.endpoint): model.endpoint.throttle for model in job.models}.values())
-        self._admitted = asyncio.Semaphore(32 + 2 * sum(throttle.limit for throttle in self._throttles))
+        self._admission = Admission(job.models)
         self._lanes: dict[int, Lane] = {}
         self._done_before: dict[int, set[bytes]] = {}
         self._committed: dict[int, int] = {}
         self._running: dict[tuple[int, int], asyncio.Task[None]] = {}
         self._failure: BaseException | None = None
         self._stopping = self._taking = False
-        self._may_take = 0
         self._waiting: dict[TopicPartition, int] = {}
         self._last_busy = time.monotonic()
 
@@ -98,7 +97,7 @@ class Agent:
                     # What is left of a batch at a rebalance will be fetched again by whoever then has it.
                     if lanes is self._lanes:
                         await self._take(entry)
-                self._taking, self._may_take = False, 0
+                self._taking = False
         except Exception as error:
             # Faust would restart the agent and go on past this input.
             self._failure = error
@@ -118,22 +117,12 @@ class Agent:
             return None
         if self._mark(entry) in self._done_before[partition]:
             return lane.finish(offset)
-        await self._admit()
+        await self._admission.enter()
         if lanes is not self._lanes or self._stopping:
-            return self._admitted.release()
+            return self._admission.leave()
         task = self._running[partition, offset] = asyncio.create_task(self._work(entry))
         task.add_done_callback(lambda _: self._ended(partition, offset, task))
         return None
-
-    async def _admit(self) -> None:
-        if not self._may_take:
-            # The tasks that were just made must reach the throttle before it can say how much room is left.
-            await asyncio.sleep(0)
-            for throttle in self._throttles:
-                await throttle.room()
-            self._may_take = max(1, min(throttle.limit - throttle.in_flight for throttle in self._throttles) // 4)
-        self._may_take -= 1
-        await self._admitted.acquire()
 
     async def _work(self, entry: Entry) -> None:
         late = time.time() - entry.timestamp / 1000 > _LATE_SECONDS
@@ -144,7 +133,7 @@ class Agent:
 
     def _ended(self, partition: int, offset: int, task: asyncio.Task[None]) -> None:
         del self._running[partition, offset]
-        self._admitted.release()
+        self._admission.leave()
         if task.cancelled():
             return
         if task.exception():

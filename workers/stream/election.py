@@ -35,7 +35,7 @@ class _Seat(ConsumerRebalanceListener):  # type: ignore[misc]
 async def lead(runtime: Runtime, role: str, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
     """Run `work` while this process holds the role's seat: the one partition of a topic, in a consumer group.
 
-    A leader that was frozen learns of its successor only after it wakes, so what `work` publishes must be safe to repeat.
+    A leader that was frozen learns of its successor only after it wakes, so `work` must be safe to repeat.
     """
     kafka, seat = runtime.kafka, _Seat(runtime, work)
     async with kafka.consumer(**group_options(kafka, role), auto_offset_reset="latest") as consumer:
