@@ -7,6 +7,7 @@ repeated work is likely to disagree with the first, and its latency has a heavy 
 import argparse
 import asyncio
 import json
+import logging
 import math
 import random
 import resource
@@ -66,7 +67,8 @@ class Cluster:
         while True:
             for role, workers in list(self.workers.items()):
                 for worker in [each for each in workers if each.process.returncode is not None]:
-                    if worker.process.pid not in self._disturbed:
+                    # One that starts while the broker is away exits, as it should.
+                    if worker.process.pid not in self._disturbed and "Running" in worker.log:
                         self.unexplained_exits.append(f"{role}: {worker.log.splitlines()[-1]}")
                     workers.remove(worker)
                     await self.join(role)
@@ -228,6 +230,7 @@ async def keep_broker(folder, port, cluster, up):
 
 
 async def main(inputs, count, seed):
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     faults = random.Random(seed).sample(FAULTS * math.ceil(count / len(FAULTS)), count)
     port, up = free_port(), asyncio.Event()
     with tempfile.TemporaryDirectory() as folder:
