@@ -14,19 +14,18 @@ from rich.console import Console
 
 from jurat.connect import connect
 from jurat.example import EXPLANATIONS
-from jurat.example.history import simulated_history
 from jurat.example.narrator import Narrator
 from jurat.example.sandbox import sandbox
+from jurat.example.simulation import NOTICE
 from jurat.output import print_json, print_table
 from jurat.serving import models_for, serve_roles
 from schemas.errors import Unavailable
 from schemas.gate import Critique, Decision, Draft, Explanation
-from schemas.record import now
-from schemas.settings import load_settings
+from schemas.settings import Settings, load_settings
 from schemas.topics import Topic
 from workers.roles import ROLES
 from workers.runtime import Runtime
-from workers.stream.kafka import NO_END, Kafka, Outgoing
+from workers.stream.kafka import NO_END, Kafka
 from workers.submitting import submit_and_wait
 
 log = logging.getLogger(__name__)
@@ -50,7 +49,9 @@ async def run(args: argparse.Namespace) -> int:
         tempfile.TemporaryDirectory(prefix="jurat-") as scratch,
         sandbox(users, (users.data_dir if args.keep else Path(scratch)) / "demo") as settings,
     ):
-        async with connect(settings, models_for(list(ROLES) if args.keep else GATE), serving=True) as runtime:
+        async with connect(
+            _for_simulated_history(settings), models_for(list(ROLES) if args.keep else GATE), serving=True
+        ) as runtime:
             try:
                 async with _running(runtime, GATE):
                     complete = await _show_gate(runtime, args.json)
@@ -60,6 +61,17 @@ async def run(args: argparse.Namespace) -> int:
                 if users.kafka.bootstrap:
                     await _delete_topics(runtime.kafka)
     return 0 if complete else 1
+
+
+def _for_simulated_history(settings: Settings) -> Settings:
+    """The simulated labels would otherwise set off hundreds of real calls, to re-judge and to retune."""
+    return settings.model_copy(
+        update={
+            "monitor": settings.monitor.model_copy(update={"rejudge_hours": 0}),
+            "tuning": settings.tuning.model_copy(update={"retune": False}),
+            "console": settings.console.model_copy(update={"notice": NOTICE}),
+        }
+    )
 
 
 @asynccontextmanager
@@ -123,9 +135,10 @@ async def _give_up_if_paused(runtime: Runtime) -> None:
 
 
 async def _keep_running(runtime: Runtime) -> None:
-    history = simulated_history(now())
-    await runtime.kafka.deliver([Outgoing(topic, record.encode()) for topic, record in history])
-    log.info("Added a simulated history of labels. Its drift starts a real retune, which calls the model.")
+    from jurat.example.simulation.history import publish_history
+
+    log.info("Adding a simulated history, in which a judge drifts, so that the console has something to show.")
+    await publish_history(runtime)
     log.info("Other commands join this demo with --config %s", runtime.settings.data_dir / "jurat.toml")
     log.info("Ctrl-C ends it, and removes everything that it made.")
     with suppress(asyncio.CancelledError):

@@ -15,7 +15,7 @@ from schemas.gate import Decision, Explanation
 from schemas.topics import Entry, Topic
 from workers.monitor.following import follow_traffic
 from workers.runtime import Runtime
-from workers.submitting import Ending, _Waiting, submit
+from workers.submitting import Ending, Waiting, submit
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ _BETWEEN_PAUSES = 100
 
 class _Request:
     def __init__(self, explanations: Sequence[Explanation]) -> None:
-        self.waiting, self.done = _Waiting(explanations), asyncio.Event()
+        self.waiting, self.done = Waiting(explanations), asyncio.Event()
         self.keys = list(self.waiting.by_id)
         self.endings: list[Decision | str | None] = [None] * len(explanations)
 

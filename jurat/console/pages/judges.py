@@ -37,9 +37,17 @@ async def get_judge(request: web.Request) -> web.Response:
         raise web.HTTPNotFound(text="there is no criterion of that name")
     lineage = (await runtime.shared(rubric_book)).history.lineages.get(name)
     judge = gate_judge(measured.get(name), request.query.get("judge") or (lineage.model if lineage else None))
-    values = {"names": names, "name": name, "criterion": measured.get(name), "judge": judge}
     by_date = _by_date(judge["rounds"] if judge else {}, (await desk_of(runtime)).rounds)
-    return await page(request, "judge", report=report, by_date=by_date, **values)
+    return await page(
+        request,
+        "judge",
+        report=report,
+        names=names,
+        name=name,
+        criterion=measured.get(name),
+        judge=judge,
+        by_date=by_date,
+    )
 
 
 def _by_date(figures: Mapping[str, Any], rounds: Mapping[str, Round]) -> Mapping[str, Any]:

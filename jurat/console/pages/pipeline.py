@@ -37,7 +37,7 @@ def pace_of(status: Reading[Status]) -> Pace:
     waiting, oldest = sum(role.lag or 0 for role in queues), max(role.oldest_seconds or 0 for role in queues)
     if oldest > _LATE_SECONDS:
         return Pace("wary", "Behind", f"{waiting:,} waiting, the oldest for {duration(oldest)}")
-    return Pace("good", "Yes", f"{waiting:,} on their way" if waiting else "nothing is waiting")
+    return Pace("good", "Yes", f"{waiting:,} on their way" if waiting else "there is no backlog")
 
 
 @routes.get("/pipeline")

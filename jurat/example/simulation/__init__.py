@@ -8,5 +8,5 @@ NOTICE = "This is the demo. Whatever is named “simulated” came from dice: no
 
 JUDGE = "simulated-judge"
 RATERS = ("simulated-rater-1", "simulated-rater-2", "simulated-rater-3")
-GENERATORS = {"simulated-large": 0.08, "simulated-medium": 0.13, "simulated-small": 0.22}
+GENERATORS = {"simulated-large": 0.07, "simulated-medium": 0.12, "simulated-small": 0.19}
 """Each with its chance of each kind of flaw."""

@@ -11,8 +11,8 @@ from jurat.example.simulation.texts import CRITERIA, Text
 from schemas.gate import Attempt, Decision, Outcome, Verdict
 from schemas.labels import Finding, Item, Label, Round, RoundItem, reason_pair
 
-_REVISIONS, _MENDS = 3, 0.45
-_JUDGE_IMAGINES, _JUDGE_MISSES, _DRIFTED_MISSES = 0.01, 0.02, 0.55
+_REVISIONS, _MENDS = 3, 0.35
+_JUDGE_IMAGINES, _JUDGE_MISSES, _DRIFTED_MISSES = 0.005, 0.02, 0.7
 _RATER_MISSES, _RATER_IMAGINES = 0.06, 0.015
 _NEW_ITEMS = 0.15
 
@@ -88,7 +88,7 @@ class Dice:
 
     def finding(self, item: Item, labels: Sequence[Label]) -> Finding:
         """Every comparison of reasons, which would otherwise each cost a call to the meta-judge."""
-        same = {}
+        same: dict[str, bool] = {}
         for verdict in item.verdicts:
             if verdict.label == "fail":
                 reasons = [verdict.reason, *(each.rationale for each in labels if each.criterion == verdict.criterion)]

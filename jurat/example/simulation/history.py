@@ -26,7 +26,7 @@ _OPEN_ROUND, _UNSAMPLED = 8, 60
 _PAIRS, _OPEN_PAIRS = 150, 4
 """The real judge votes on each open pair too, so they are few."""
 _FLAGS = (
-    "Most texts begin with “Like”. It gets tiresome.",
+    "It never says that one of the films is a title that the viewer watched.",
     "The mood word adds little when the genre says it.",
 )
 

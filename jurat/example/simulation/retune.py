@@ -12,8 +12,8 @@ from schemas.rubrics import Evidence, ShadowVerdict
 from schemas.topics import Topic
 from workers.rubrics import rubric_book
 from workers.runtime import Runtime
+from workers.tuning.benchmark import live_benchmarks
 from workers.tuning.book import proposal
-from workers.tuning.live import live_benchmarks
 from workers.tuning.tune import _compared
 
 CRITERION = "grounded"

@@ -53,9 +53,10 @@ class Text:
         return cls(titles[0], titles[1], genre, subject, mood, ending, {})
 
     def written(self, dice: random.Random, chance: float) -> Self:
-        """As a generator with this chance of each flaw would write it."""
+        """As a generator with this chance of each flaw would write it. Invented facts are twice as common."""
         flaws = {name: dice.choice(words) for name, words in (_FLAWS | {"clear": [self.ending]}).items()}
-        return replace(self, flaws={name: words for name, words in flaws.items() if dice.random() < chance})
+        chances = dict.fromkeys(CRITERIA, chance) | {"grounded": 2 * chance}
+        return replace(self, flaws={name: words for name, words in flaws.items() if dice.random() < chances[name]})
 
     def without(self, criteria: list[str]) -> Self:
         return replace(self, flaws={name: words for name, words in self.flaws.items() if name not in criteria})

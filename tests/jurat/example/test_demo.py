@@ -70,14 +70,18 @@ async def test_a_kept_demo_has_a_console_and_a_simulated_drift_that_other_comman
     try:
         await demo.says("token=")
         async with aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True)) as browser:
-            assert (await browser.get(re.search(r"http\S+token=\S+", demo.log)[0])).status == 200
+            overview = await (await browser.get(re.search(r"http\S+token=\S+", demo.log)[0])).text()
+        for words in ("named “simulated”", "Decide on version 2 of grounded", "drift in grounded", "Label up to 8"):
+            assert words in overview
         report = await site.run("report", "--json", "--config", config)
         judged = {name: each["judges"]["simulated-judge"] for name, each in report.json["criteria"].items()}
         assert [name for name, judge in judged.items() if judge["drift"]["drifted"]] == ["grounded"]
+        assert [judged[name]["conclusion"] for name in ("specific", "clear")] == ["as_good", "as_good"]
         assert "a-secret-key" not in config.read_text()
         second = await site.run("demo", "--keep")
         assert (second.code, "another demo is running" in second.err) == (2, True)
     finally:
         code = await demo.stop()
     assert code == 0, demo.log
+    assert len(model.calls) < 50, "the simulated history set off calls to the real model"
     assert not config.parent.exists()
