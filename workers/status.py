@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 
+from aiokafka.errors import TopicAuthorizationFailedError
+
 from schemas.errors import BadInput
 from schemas.record import Frozen, now
 from schemas.status import Heartbeat, ModelReport
@@ -48,7 +50,9 @@ async def backlog(kafka: Kafka, role: str, topic: Topic) -> Backlog:
         for each, span in (await kafka.unfinished(role, kafka.partitions[topic])).items()
         if span[0] < span[1]
     }
-    oldest = await kafka.entries_at({each: start for each, (start, _) in waiting.items()})
+    oldest = {}
+    with suppress(TopicAuthorizationFailedError):
+        oldest = await kafka.entries_at({each: start for each, (start, _) in waiting.items()})
     since = min((entry.timestamp for entry in oldest.values()), default=None)
     return Backlog(
         lag=sum(end - start for start, end in waiting.values()),

@@ -1,6 +1,7 @@
 """Which proposal came first for each id."""
 
 import itertools
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -73,7 +74,7 @@ class Claims(View):
             self.db.execute("REPLACE INTO claims VALUES (?, ?, ?, ?)", (entry.key, *claim))
         self._since_pruned += len(entries)
         if self._since_pruned >= 500:
-            self._prune(entries[-1].timestamp)
+            self._prune(min(entries[-1].timestamp, int(time.time() * 1000)))
 
     def _prune(self, now: int) -> None:
         """Twice the window, because another partition may be further behind than this one."""

@@ -139,7 +139,9 @@ class Throttle:
     def _gave_up(self) -> bool:
         if self._patient or not self._failures:
             return False
-        return self._rounds >= _ROUNDS_TO_GIVE_UP or self._not_before - self._failing_since > _SECONDS_TO_GIVE_UP
+        # A rate limit is given the minute that it is counted over.
+        rounds = _ROUNDS_TO_GIVE_UP * (2 if self.paused and self.paused.kind is Kind.RATE_LIMIT else 1)
+        return self._rounds >= rounds or self._not_before - self._failing_since > _SECONDS_TO_GIVE_UP
 
     def _unavailable(self) -> ModelUnavailable:
         return ModelUnavailable(f"{self._settings.name}: {self.paused or 'the server asked for a long wait'}")

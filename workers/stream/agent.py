@@ -111,7 +111,7 @@ class Agent:
             await self._open_lane(entry, lanes)
         lane = lanes[partition]
         if offset > lane.expected:
-            return await self._fetch_again(entry, lanes)
+            return await self._step_over_gap(entry, lanes)
         lane.expected = max(lane.expected, offset + 1)
         if lane.is_finished(offset) or (partition, offset) in self._running:
             return None
@@ -182,8 +182,8 @@ class Agent:
             if name == "source"
         }
 
-    async def _fetch_again(self, entry: Entry, lanes: dict[int, Lane]) -> None:
-        """An offset was passed over: Faust dropped it at a rebalance, or retention deleted it."""
+    async def _step_over_gap(self, entry: Entry, lanes: dict[int, Lane]) -> None:
+        """Offsets that retention deleted are passed over. Any other gap stops the process before its commit."""
         source, lane = TopicPartition(self._topic, entry.partition), lanes[entry.partition]
         first = (await self._kafka.bounds([source]))[source][0]
         if first > lane.expected:
@@ -204,7 +204,6 @@ class Agent:
         self._lanes, self._committed = {}, {}
 
     async def _assigned(self, sender: Any, partitions: set[TP], **_: Any) -> None:
-        self._lanes, self._committed = {}, {}
         mine = {tp.partition for tp in partitions}
         for (partition, _offset), task in self._running.items():
             if partition not in mine:

@@ -1,8 +1,8 @@
 """A ceiling on dead letters: when nearly every input fails for the model's faults, the model is what is wrong."""
 
 import asyncio
-import time
 from collections import deque
+from contextlib import suppress
 
 from workers.model.faults import ModelError
 
@@ -15,7 +15,7 @@ class Ceiling:
     def __init__(self) -> None:
         self._recent: deque[bool] = deque(maxlen=_WINDOW)
         self._one_at_a_time = asyncio.Lock()
-        self._looked_at = 0.0
+        self._success = asyncio.Event()
         self._cause = ""
         self._held = 0
 
@@ -25,6 +25,7 @@ class Ceiling:
 
     def succeeded(self) -> None:
         self._recent.append(False)
+        self._success.set()
 
     async def allows(self, error: ModelError, tried_before: bool) -> bool:
         """True if the input may become a dead letter. Otherwise this waits until it is worth trying again.
@@ -32,8 +33,9 @@ class Ceiling:
         At the ceiling, inputs are tried again one at a time. One that still fails is let go only if the model answers
         a blank question, so a run of bad inputs drains slowly and a broken model costs none.
         """
-        if not self._reached():
-            self._recent.append(True)
+        reached = self._reached()
+        self._recent.append(True)
+        if not reached:
             return True
         self._cause = str(error)
         self._held += 1
@@ -41,9 +43,10 @@ class Ceiling:
             if tried_before and error.model_is_well and await error.model_is_well():
                 return True
             async with self._one_at_a_time:
-                while self._reached() and self._recent[-1] and time.monotonic() < self._looked_at + _LOOK_AGAIN_SECONDS:
-                    await asyncio.sleep(0.1)
-                self._looked_at = time.monotonic()
+                if self._reached() and self._recent[-1]:
+                    self._success.clear()
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(self._success.wait(), _LOOK_AGAIN_SECONDS)
             return False
         finally:
             self._held -= 1

@@ -200,7 +200,10 @@ async def open_kafka(settings: KafkaSettings, patient: bool) -> AsyncIterator[Ka
             stack.push_async_callback(lambda stop=stop: close_quickly(stop()))  # type: ignore[misc]
         await _first_contact(kafka)
         await asyncio.gather(kafka.insist(kafka.offsets.start), kafka.insist(kafka.producer.start))
-        yield kafka
+        try:
+            yield kafka
+        except* errors.KafkaError as failures:
+            raise Unavailable(explain(failures.exceptions[0], settings)) from None
 
 
 async def _first_contact(kafka: Kafka) -> None:

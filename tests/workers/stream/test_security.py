@@ -1,8 +1,11 @@
+import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 import pytest_asyncio
+from aiokafka.protocol.admin import CreateAclsRequest_v1
 
 from jurat.embedded.broker import run_broker
 from tests.support.site import GATE, Site, free_port
@@ -13,9 +16,9 @@ pytestmark = [
 ]
 
 PASSWORD = "correct-horse"
-PLAIN = (
-    f'org.apache.kafka.common.security.plain.PlainLoginModule required user_jurat="{PASSWORD}" user_guest="{PASSWORD}";'
-)
+ROLES = (*GATE, "pairwise")
+USERS = " ".join(f'user_{name}="{PASSWORD}"' for name in ("jurat", "guest", *ROLES))
+PLAIN = f"org.apache.kafka.common.security.plain.PlainLoginModule required {USERS};"
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
@@ -75,3 +78,42 @@ async def test_a_refusal_names_the_cure_and_no_password(secured, wrong, said, tm
         result = await site.run("run", "intake")
     assert (result.code, said in result.err.splitlines()[-1]) == (1, True), result.err[-500:]
     assert "horse" not in result.err
+
+
+def documented_acls(prefix):
+    """The table in docs/operations.md, as (resource type, name, pattern, principal, host, operation, permission)."""
+    topic, group, literal, prefixed, allow = 2, 3, 3, 4, 3
+    read, write, describe, describe_configs = 3, 4, 8, 10
+    page = (Path(__file__).parents[3] / "docs" / "operations.md").read_text().partition("## ACLs")[2]
+    for role in ROLES:
+        reads, writes = re.search(rf"^\| `{role}` \|(.*)\|(.*)\|", page, re.MULTILINE).groups()
+        grants = [
+            (topic, prefix, prefixed, describe),
+            (topic, prefix, prefixed, describe_configs),
+            (group, prefix, prefixed, describe),
+            (group, f"{prefix}.{role}", prefixed, read),
+            *((topic, f"{prefix}.{name}", literal, read) for name in re.findall("`(.+?)`", reads)),
+            *((topic, f"{prefix}.{name}", literal, write) for name in [*re.findall("`(.+?)`", writes), "status"]),
+        ]
+        yield from ((*resource, f"User:{role}", "*", operation, allow) for *resource, operation in grants)
+
+
+class CreateAcls:
+    """aiokafka can encode this request, but has no call that sends it."""
+
+    API_KEY = CreateAclsRequest_v1.API_KEY
+
+    def __init__(self, acls):
+        self.prepare = lambda versions: CreateAclsRequest_v1(acls)
+
+
+async def test_the_documented_acls_are_enough(secured, tmp_path, model):
+    async with Site(tmp_path, None, model.url) as site:
+        site.configure(kafka=secured["PLAIN"])
+        await (await site.kafka()).admin._send_request(CreateAcls(list(documented_acls(site.prefix))))
+        running = [await site.start(role, environment={"JURAT_KAFKA__USERNAME": role}, wait=False) for role in ROLES]
+        await site.publish("explanations", {"id": "a", "text": "A FLAW."}, b"broken")
+        await site.publish("pairs", b"broken")
+        assert (await site.read("decisions", 1))[0]["outcome"] == "revised"
+        await site.read("dead-letters", 2)
+        assert [await each.stop() for each in running] == [0] * len(ROLES)
