@@ -1,17 +1,20 @@
 """How a rubric did on labelled examples: RART's score, and the figures with their intervals."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from monitoring.accuracy import class_figures, reasoning_figures
 from monitoring.benchmark import Example
 from monitoring.estimate import Estimate, paired_difference
+from schemas import limits
 from schemas.record import Mark
-from schemas.rubrics import Figure
+from schemas.rubrics import Figure, Flip
 
-SPECIFICITY_WEIGHT = 3
+_SPECIFICITY_WEIGHT = 3
+_FLIPS_KEPT = 50
+_FLIP_BYTES = 1000
 
 
 class Answer(NamedTuple):
@@ -37,12 +40,9 @@ class Scoring:
 
     def __init__(self, examples: Sequence[Example], reasons: bool) -> None:
         fails, explained = sum(each.fails for each in examples), sum(each.explained for each in examples)
-        self._caught = SPECIFICITY_WEIGHT / max(1, fails)
+        self._caught = _SPECIFICITY_WEIGHT / max(1, fails)
         self._kept = 1 / max(1, len(examples) - fails)
         self._right_reason = reasons / max(1, explained)
-
-    def most(self, example: Example) -> float:
-        return self._caught + self._right_reason * example.explained if example.fails else self._kept
 
     def points(self, example: Example, answer: Answer) -> float:
         if answer.fails != example.fails:
@@ -70,7 +70,7 @@ def figures(answers: Answers) -> dict[str, Figure]:
     return {name: _figure(estimate) for name, estimate in found.items()}
 
 
-def differences(before: Answers, after: Answers) -> dict[str, Figure]:
+def _differences(before: Answers, after: Answers) -> dict[str, Figure]:
     """After minus before, paired by example. Both must have the same examples."""
 
     def paired(examples: list[Example], with_reason: bool = False) -> Figure:
@@ -89,3 +89,33 @@ def differences(before: Answers, after: Answers) -> dict[str, Figure]:
 
 def _figure(estimate: Estimate) -> Figure:
     return Figure(**estimate.json())
+
+
+def compared(before: Answers, after: Answers) -> dict[str, Any]:
+    """The fields of `Evidence` that two rubrics' answers on the same examples give."""
+    flipped = [each for each in before if before[each].is_right(each) != after[each].is_right(each)]
+    fixed = [each for each in flipped if after[each].is_right(each)]
+    broken = [each for each in flipped if before[each].is_right(each)]
+    return {
+        "before": figures(before),
+        "after": figures(after),
+        "difference": _differences(before, after),
+        "fixed_count": len(fixed),
+        "broken_count": len(broken),
+        "fixed": [_flip(each, before[each], after[each]) for each in fixed[:_FLIPS_KEPT]],
+        "broken": [_flip(each, before[each], after[each]) for each in broken[:_FLIPS_KEPT]],
+    }
+
+
+def _flip(example: Example, before: Answer, after: Answer) -> Flip:
+    return Flip(
+        item_id=example.item.item_id,
+        attempt=example.item.attempt,
+        text=limits.clip(example.item.text, _FLIP_BYTES),
+        label="fail" if example.fails else "pass",
+        rationale=limits.clip(example.rationales[0], _FLIP_BYTES) if example.rationales else None,
+        before=before.label,
+        before_reason=limits.clip(before.reason, _FLIP_BYTES),
+        after=after.label,
+        after_reason=limits.clip(after.reason, _FLIP_BYTES),
+    )

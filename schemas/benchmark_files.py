@@ -1,6 +1,6 @@
 """The files that tuning reads: benchmark texts, pairs of reasons, and rubrics."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
@@ -19,13 +19,19 @@ SOURCES: tuple[Source, ...] = get_args(Source)
 
 
 def read_drafts(
-    path: str | Path, columns: Mapping[str, str], withhold: Collection[str] = (), source: Source | None = None
+    path: str | Path,
+    columns: Mapping[str, str],
+    answers: Mapping[str, Sequence[str]],
+    withhold: Collection[str],
+    source: Source | None,
 ) -> list[Item]:
     """A file of explanations, whose rows may also have an `attempt` and a `source`, and may repeat.
 
-    `source` is for rows that have none. It must be given if the file's own `source` means something else.
+    People's answers never join the context: neither the fields of `answers`, under any alias, nor the columns of
+    `withhold`. `source` is for rows that have none. It must be given if the file's own means something else.
     """
-    layout = Layout({**layout_of(Explanation, aliases=ALIASES).fields, "attempt": (), "source": ()}, ["text"], columns)
+    wanted = {**layout_of(Explanation, aliases=ALIASES).fields, "attempt": (), "source": ()}
+    layout = Layout({**answers, **wanted}, ["text"], columns)
     read_explanation, read_item = ExplanationReader(), record_reader(Item)
     withheld = set(map(plain, withhold))
     drafts: dict[tuple[str, int], Item] = {}
@@ -33,8 +39,8 @@ def read_drafts(
         if row.separator and "id" not in row.columns:
             row.fields["id"] = f"line-{row.line}"
         own = {"attempt": row.fields.pop("attempt", None) or 0, "source": _take_source(row, source)}
-        for header in row.fields.keys() - layout.fields.keys():
-            if plain(header) in withheld:
+        for header in row.fields.keys() - wanted.keys():
+            if header in answers or plain(header) in withheld:
                 del row.fields[header]
         explanation = read_explanation(row)
         row.fields.clear()

@@ -9,7 +9,8 @@ from jurat.connect import connect
 from jurat.label_options import add_label_options
 from jurat.output import print_json, print_table
 from jurat.tuning.display import say
-from jurat.tuning.inputs import add_by_option, chosen_criteria, person, read_labelled
+from jurat.tuning.inputs import read_labelled
+from jurat.tuning.names import add_by_option, chosen_criteria, person
 from monitoring.benchmark import SPLITS, labelled_drafts, split_of
 from schemas.benchmark_files import SOURCES
 from schemas.errors import BadInput

@@ -9,7 +9,7 @@ import numpy as np
 
 from jurat.connect import open_models
 from jurat.output import print_json, print_table
-from jurat.tuning.inputs import known_name
+from jurat.tuning.names import known_name
 from monitoring.agreement import pair_figures
 from monitoring.estimate import proportion
 from schemas.benchmark_files import ReasonPair, read_reason_pairs

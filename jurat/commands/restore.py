@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jurat.connect import connect
 from jurat.output import print_json, print_table
-from jurat.tuning.inputs import add_by_option, person
+from jurat.tuning.names import add_by_option, person
 from schemas.settings import load_settings
 from workers.permanent.restoring import restore
 from workers.permanent.saving import load

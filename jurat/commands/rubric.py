@@ -5,7 +5,7 @@ from typing import Any
 
 from jurat.connect import connect
 from jurat.tuning import rubric_changes, rubric_reports
-from jurat.tuning.inputs import add_by_option
+from jurat.tuning.names import add_by_option
 from schemas.settings import load_settings
 from workers.rubrics import rubric_book
 

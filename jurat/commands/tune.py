@@ -10,8 +10,9 @@ from pydantic import ValidationError
 from jurat.connect import connect, open_models
 from jurat.label_options import add_label_options
 from jurat.output import print_json
-from jurat.tuning.display import print_tuned, tuned_json
-from jurat.tuning.inputs import add_by_option, chosen_criteria, person, read_labelled
+from jurat.tuning.inputs import read_labelled
+from jurat.tuning.names import add_by_option, chosen_criteria, person
+from jurat.tuning.results import print_tuned, tuned_json
 from monitoring.benchmark import Benchmark, build_benchmark
 from monitoring.lineage import Version
 from schemas.benchmark_files import read_rubrics
@@ -122,7 +123,6 @@ async def _on_files(args: argparse.Namespace, settings: Settings, names: list[st
 
 
 async def _live(args: argparse.Namespace, settings: Settings, names: list[str], show: Show) -> None:
-    from workers.monitor.following import follow_reviews
     from workers.rubrics import live_rubrics
     from workers.tuning.benchmark import live_benchmarks
     from workers.tuning.live import live_cast, record
@@ -131,12 +131,8 @@ async def _live(args: argparse.Namespace, settings: Settings, names: list[str], 
     async with connect(settings, TUNING_ROLES) as runtime:
         benchmarks = await live_benchmarks(runtime, names, settings.tuning)
         _require_enough(benchmarks, settings)
-        rubrics, reviews = await runtime.shared(live_rubrics), await runtime.shared(follow_reviews)
-        episodes = [event.episode for event in reviews.view.events() if event.action == "retune"]
-        with closing(ReplyCache(settings, episodes[-1] if episodes else "")) as cache:
-            if args.fresh:
-                cache.empty()
-            cast = await live_cast(runtime, cache, settings.tuning)
+        rubrics = await runtime.shared(live_rubrics)
+        async with live_cast(runtime, settings.tuning, fresh=args.fresh) as cast:
             for name, benchmark in benchmarks.items():
                 criterion = settings.criteria[name]
                 tuned = await tune(rubrics[name], criterion, benchmark, cast, settings.tuning, args.vanilla)

@@ -1,14 +1,13 @@
-"""Labelled texts from files, and names from the command line."""
+"""Labelled texts from files."""
 
 import argparse
-import getpass
-from collections.abc import Collection
 
 from jurat.label_options import label_file
 from monitoring.benchmark import labelled_drafts
 from schemas.benchmark_files import read_drafts
 from schemas.errors import BadInput
 from schemas.files.layout import quoted
+from schemas.label_files import _ALIASES
 from schemas.labels import Item, Label, Source
 from schemas.marks import Vocabulary
 from schemas.settings import Settings
@@ -38,7 +37,8 @@ def read_labelled(
         if field in _ITEM_FIELDS and (one_file or field != "item_id")
     }
     withheld = [*file.mark_columns, *args.columns.values(), *Label.model_fields, "split"]
-    items = read_drafts(items_path, of_items, withheld, source)
+    answers = {name: _ALIASES[name] for name in ("criterion", "rater", "label", "rationale")} if one_file else {}
+    items = read_drafts(items_path, of_items, answers, withheld, source)
     labelled = list(labelled_drafts(items, labels))
     if not any(item for item, _ in labelled):
         found, wanted = [item.item_id for item in items[:3]], [label.item_id for label in labels[:3]]
@@ -46,28 +46,3 @@ def read_labelled(
             f"{items_path}: no text has a label; its ids begin {quoted(found)}, and the labels' {quoted(wanted)}"
         )
     return items, labelled
-
-
-def known_name(name: str, criteria: Collection[str]) -> str:
-    """The criterion of that name, in any letter case."""
-    spelled = name if name in criteria else {each.casefold(): each for each in criteria}.get(name.strip().casefold())
-    if spelled is None:
-        raise BadInput(f"no criterion is named {name!r}; there are: {', '.join(criteria) or 'none'}")
-    return spelled
-
-
-def chosen_criteria(name: str | None, settings: Settings) -> list[str]:
-    if not settings.criteria:
-        settings.require_criteria()
-    return [known_name(name, settings.criteria)] if name else list(settings.criteria)
-
-
-def add_by_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--by", metavar="NAME", help="who does this, for the history (default: your login name)")
-
-
-def person(args: argparse.Namespace) -> str:
-    try:
-        return str(getpass.getuser() if args.by is None else args.by)
-    except (KeyError, OSError):
-        raise BadInput("say who does this with --by NAME") from None

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from jurat.output import print_json
 from jurat.tuning.display import say
-from jurat.tuning.inputs import known_name, person
+from jurat.tuning.names import known_name, person
 from jurat.tuning.rubric_reports import lineage_of, version_json
 from monitoring.lineage import Version
 from monitoring.rubric_text import rubric_diff

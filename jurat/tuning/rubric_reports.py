@@ -5,13 +5,12 @@ from typing import Any
 
 from jurat.output import print_json, print_table
 from jurat.tuning.display import print_evidence, print_shadowing, rubric_json, say
-from jurat.tuning.inputs import known_name
+from jurat.tuning.names import known_name
 from monitoring.lineage import Lineage, Version
 from monitoring.rubric_text import rubric_diff, rubric_text
 from schemas.rubrics import RubricEvent
 from workers.runtime import Runtime
 from workers.tuning.book import RubricBook
-from workers.tuning.shadow import follow_shadow
 
 
 def lineage_of(book: RubricBook, name: str) -> Lineage:
@@ -94,6 +93,8 @@ async def diff(runtime: Runtime, book: RubricBook, args: argparse.Namespace) -> 
 
 
 async def _present(runtime: Runtime, version: Version, against: Version | None, as_json: bool) -> None:
+    from workers.tuning.shadow import follow_shadow
+
     rubric = version.rubric
     lines = rubric_diff(against.rubric, rubric) if against else [rubric_text(rubric)]
     shadowing = (await runtime.shared(follow_shadow)).summary(rubric.criterion, version.number)

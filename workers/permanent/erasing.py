@@ -1,13 +1,15 @@
 """Erasing an id from the topics that never expire, and from this machine's views and caches."""
 
 import sqlite3
-from collections.abc import Hashable
+import sys
+from collections.abc import Awaitable, Callable, Hashable
 from contextlib import closing
 from functools import partial
 from typing import Any
 
 import orjson
 
+from monitoring.views.guarded import GuardedView
 from monitoring.views.rubrics import decode
 from schemas.errors import Unavailable
 from schemas.labels import Erasure, id_digest
@@ -22,7 +24,11 @@ from workers.tuning.cache import ReplyCache, cache_file
 
 _HOLDING_IDS = (Topic.ITEMS, Topic.LABELS, Topic.ROUNDS, Topic.RUBRICS, Topic.VOTES)
 _ID_FIELDS = {Topic.VOTES: ("pair_id",), Topic.LABELS: ("item_id", "id")}
-_VIEWS = {"reviews": follow_reviews, "traffic": follow_traffic, "votes": follow_votes}
+_VIEWS: dict[str, Callable[[Runtime], Awaitable[Any]]] = {
+    "reviews": follow_reviews,
+    "traffic": follow_traffic,
+    "votes": follow_votes,
+}
 _TRIES = 3
 
 
@@ -43,7 +49,7 @@ async def erase(runtime: Runtime, ids: set[str]) -> dict[Topic, int]:
                 await _mark(kafka, topic, digests)
             await rewrite(kafka, topic, scrub, partial(_subject, topic))
             found[topic] += count
-    await _clean_disk(runtime)
+    await _clean_disk(runtime, ids)
     return found
 
 
@@ -87,7 +93,7 @@ def _subject(topic: Topic, value: bytes | None) -> Hashable:
     return hash(tuple(str(fields.get(name)) for name in parts.get(topic, ())))
 
 
-async def _clean_disk(runtime: Runtime) -> None:
+async def _clean_disk(runtime: Runtime, ids: set[str]) -> None:
     """A view drops the id when it reads the mark. Its write-ahead log holds the old pages until it is cut."""
     settings = runtime.settings
     if cache_file(settings).exists():
@@ -95,7 +101,10 @@ async def _clean_disk(runtime: Runtime) -> None:
             cache.empty()
     for name, follow in _VIEWS.items():
         if files := list(settings.views_dir.glob(f"{name}.v*.sqlite")):
-            await runtime.shared(follow)
+            view = (await runtime.shared(follow)).view
+            if isinstance(view, GuardedView):
+                waiting = view.rejected(sys.maxsize)
+                view.clear_rejected([row for row in waiting if _scrubbed(Topic(row.topic), ids, row.value) is None])
         for file in files:
             with closing(sqlite3.connect(file, timeout=30)) as db:
                 if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:

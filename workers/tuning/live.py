@@ -1,12 +1,15 @@
 """Tuning on the live benchmark, beside live traffic."""
 
 import asyncio
-from collections.abc import Sequence
+import logging
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, closing
 
 from monitoring.lineage import Lineage, Version
-from schemas.rubrics import RubricEvent
+from schemas.rubrics import Rubric, RubricEvent
 from schemas.settings.tuning import TuningSettings
 from schemas.topics import Topic
+from workers.monitor.following import follow_reviews
 from workers.rubrics import rubric_book
 from workers.runtime import Runtime
 from workers.tuning.book import event_of, proposal, waiting
@@ -14,6 +17,8 @@ from workers.tuning.budget import Budget
 from workers.tuning.cache import ReplyCache
 from workers.tuning.examiner import Cast
 from workers.tuning.tune import Tuned
+
+log = logging.getLogger(__name__)
 
 _LOOK_SECONDS = 1
 
@@ -50,10 +55,25 @@ async def background_pace(runtime: Runtime) -> Pace:
     return pace
 
 
-async def live_cast(runtime: Runtime, cache: ReplyCache, settings: TuningSettings) -> Cast:
-    cache.honour((await runtime.shared(rubric_book)).history.erasures)
+@asynccontextmanager
+async def live_cast(
+    runtime: Runtime, settings: TuningSettings, episode: str | None = None, fresh: bool = False
+) -> AsyncIterator[Cast]:
+    """Models that give way to live traffic, and use no reply from before an episode: by default, the latest."""
+    book, reviews = await runtime.shared(rubric_book), await runtime.shared(follow_reviews)
     budget = Budget(await runtime.shared(background_pace), settings.max_calls, settings.max_cost)
-    return Cast.of(runtime.models, cache, budget, background=True)
+    episodes = [event.episode for event in reviews.view.events() if event.action == "retune"]
+    erasures = set(book.history.erasures)
+    with closing(ReplyCache(runtime.settings, episode or (episodes[-1] if episodes else ""))) as cache:
+        cache.honour(erasures)
+        if fresh:
+            cache.empty()
+        try:
+            yield Cast.of(runtime.models, cache, budget, background=True)
+        finally:
+            # The run went on judging an item that was erased meanwhile.
+            if book.history.erasures != erasures:
+                cache.empty()
 
 
 async def record(runtime: Runtime, tuned: Tuned, by: str, episodes: Sequence[str] = ()) -> Version | None:
@@ -69,7 +89,18 @@ async def record(runtime: Runtime, tuned: Tuned, by: str, episodes: Sequence[str
         if same := waiting(lineage, tuned.best):
             note = f"Tuning found the same rubric as version {same.number}, which is waiting."
             return event_of(lineage, "tuned", by, note, base=base, version=same.number, **facts)
+        if episodes and (same := _turned_down(lineage, tuned.best)):
+            note = f"Tuning found the same rubric as version {same.number}, which a person has turned down."
+            return event_of(lineage, "tuned", by, note, base=base, **facts)
         return proposal(lineage, tuned.best, base, "tuning", by, tuned.summary, **facts)
 
     event = await book.write(tuned.start.criterion, decide)
+    if event and not event.version and event.note != tuned.summary:
+        log.info("%s: %s", event.criterion, event.note)
     return book.history.lineage(event.criterion).version(event.version) if event and event.version else None
+
+
+def _turned_down(lineage: Lineage, rubric: Rubric) -> Version | None:
+    """A rollback starts the same drift again, and its retune must not bring back what was just undone."""
+    refused = (each for each in lineage.versions.values() if each.status in ("rejected", "rolled_back"))
+    return next((each for each in refused if each.rubric.says_the_same(rubric)), None)

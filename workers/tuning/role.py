@@ -19,7 +19,7 @@ from workers.tuning.benchmark import live_benchmarks
 from workers.tuning.book import RubricBook, event_of
 from workers.tuning.cache import ReplyCache, cache_file
 from workers.tuning.live import live_cast, record
-from workers.tuning.shadow import judge_in_shadow
+from workers.tuning.shadowing import judge_in_shadow
 from workers.tuning.tune import tune
 
 log = logging.getLogger(__name__)
@@ -59,13 +59,13 @@ class _Retuner:
     async def run(self) -> None:
         self._reviews = await self._runtime.shared(follow_reviews)
         while True:
-            if any(map(self._due, self._runtime.settings.criteria)):
+            if due := self._due():
                 await self._labels_settle()
             seen = self._reviews.view.revision()
-            succeeded = [await self._answer(name) for name in self._runtime.settings.criteria]
+            succeeded = [await self._answer(name) for name in due]
             if not all(succeeded):
                 await asyncio.sleep(_RETRY_SECONDS)
-            elif seen == self._reviews.view.revision():
+            elif seen == self._reviews.view.revision() and self._due().keys() <= due.keys():
                 await self._reviews.changed()
 
     async def _labels_settle(self) -> None:
@@ -75,24 +75,21 @@ class _Retuner:
                 while True:
                     await asyncio.wait_for(self._reviews.changed(), _QUIET_SECONDS)
 
-    def _due(self, name: str) -> list[str]:
-        """The open episodes that are evidence against the live rubric, and that no run has answered."""
-        lineage = self._book.history.lineage(name)
-        answered = lineage.episodes("proposed", "tuned")
-        return [
-            event.episode
-            for event in self._reviews.view.open_episodes()
-            if (event.action, event.criterion) == ("retune", name)
-            and event.rubric_version in (None, lineage.live.number)
-            and event.episode not in answered
-        ]
+    def _due(self) -> dict[str, list[str]]:
+        """By criterion, the open episodes that are evidence against the live rubric and that no run has answered."""
+        due: dict[str, list[str]] = {}
+        for event in self._reviews.view.open_episodes():
+            if event.action == "retune" and event.criterion and event.criterion in self._runtime.settings.criteria:
+                lineage = self._book.history.lineage(event.criterion)
+                answered = event.episode in lineage.episodes("proposed", "tuned")
+                if event.rubric_version in (None, lineage.live.number) and not answered:
+                    due.setdefault(event.criterion, []).append(event.episode)
+        return due
 
     async def _answer(self, name: str) -> bool:
         """Whether nothing is left to try again."""
-        if not self._due(name):
-            return True
         await self._book.follower.catch_up()
-        if not (episodes := self._due(name)):
+        if not (episodes := self._due().get(name)):
             return True
         runtime, start = self._runtime, self._book.history.live[name]
         benchmark = (await live_benchmarks(runtime, [name], self._settings))[name]
@@ -101,14 +98,13 @@ class _Retuner:
             return True
         log.info("%s: drift has started a retune of version %d", name, start.version)
         try:
-            with closing(ReplyCache(runtime.settings, episodes[0])) as cache:
-                cast = await live_cast(runtime, cache, self._settings)
+            async with live_cast(runtime, self._settings, episodes[0]) as cast:
                 tuned = await tune(start, runtime.settings.criteria[name], benchmark, cast, self._settings)
         except Unavailable as error:
             await self._postpone(name, episodes, f"The retune failed, and will be tried again: {error}.")
             return False
         # An episode that began during the run is about the same rubric, and a second run would find the same.
-        candidate = await record(runtime, tuned, ROLE, list(dict.fromkeys(episodes + self._due(name))))
+        candidate = await record(runtime, tuned, ROLE, list(dict.fromkeys(episodes + self._due().get(name, []))))
         runtime.vitals(ROLE).beat(1)
         waits = f" Version {candidate.number} is a candidate, and waits for approval." if candidate else ""
         log.info("%s: %s%s", name, tuned.summary, waits)

@@ -4,12 +4,10 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
-from monitoring.benchmark import SPLITS, Benchmark, Example
-from monitoring.rubric_score import Answer, Answers, Scoring, differences, figures
-from schemas import limits
-from schemas.rubrics import Evidence, Flip, Rubric
+from monitoring.benchmark import SPLITS, Benchmark
+from monitoring.rubric_score import Answers, Scoring, compared
+from schemas.rubrics import Evidence, Rubric
 from schemas.settings.gate import Criterion
 from schemas.settings.tuning import TuningSettings
 from workers.tuning.budget import BudgetSpent
@@ -18,9 +16,6 @@ from workers.tuning.reflector import Reflector
 from workers.tuning.search import Search, Step, Stop, require_answers
 
 log = logging.getLogger(__name__)
-
-_FLIPS_KEPT = 50
-_FLIP_BYTES = 1000
 
 
 @dataclass(frozen=True)
@@ -59,7 +54,7 @@ async def tune(
             rounds=max(0, len(search.steps) - 1),
             calls=budget.usage.calls - calls,
             cost=budget.usage.cost - cost,
-            **_compared(before, after),
+            **compared(before, after),
         )
 
     if shortfall := benchmark.shortfall(settings):
@@ -95,35 +90,6 @@ def _introduce(benchmark: Benchmark, settings: TuningSettings) -> None:
         log.warning("%s: %d fails have no rationale, and count only for specificity", name, unexplained)
     for cause, count in benchmark.left_out.items():
         log.warning("%s: left out %d %s", name, count, cause)
-
-
-def _compared(before: Answers, after: Answers) -> dict[str, Any]:
-    flipped = [each for each in before if before[each].is_right(each) != after[each].is_right(each)]
-    fixed = [each for each in flipped if after[each].is_right(each)]
-    broken = [each for each in flipped if before[each].is_right(each)]
-    return {
-        "before": figures(before),
-        "after": figures(after),
-        "difference": differences(before, after),
-        "fixed_count": len(fixed),
-        "broken_count": len(broken),
-        "fixed": [_flip(each, before[each], after[each]) for each in fixed[:_FLIPS_KEPT]],
-        "broken": [_flip(each, before[each], after[each]) for each in broken[:_FLIPS_KEPT]],
-    }
-
-
-def _flip(example: Example, before: Answer, after: Answer) -> Flip:
-    return Flip(
-        item_id=example.item.item_id,
-        attempt=example.item.attempt,
-        text=limits.clip(example.item.text, _FLIP_BYTES),
-        label="fail" if example.fails else "pass",
-        rationale=limits.clip(example.rationales[0], _FLIP_BYTES) if example.rationales else None,
-        before=before.label,
-        before_reason=limits.clip(before.reason, _FLIP_BYTES),
-        after=after.label,
-        after_reason=limits.clip(after.reason, _FLIP_BYTES),
-    )
 
 
 def _summary(evidence: Evidence, improved: bool, won_validation: bool, stopped: Stop) -> str:

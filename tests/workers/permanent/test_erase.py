@@ -1,13 +1,14 @@
 import asyncio
 import signal
-from contextlib import closing
+from contextlib import closing, suppress
 
+from jurat.embedded.broker import run_broker
 from monitoring.views.reviews import ReviewView
 from schemas.assignments import Flag
 from schemas.labels import Finding, Item, Round, RoundItem
 from schemas.rubrics import Anchor
 from schemas.topics import PERMANENT, Topic
-from tests.support.site import eventually
+from tests.support.site import Site, eventually
 from workers.monitor.following import follow_reviews
 from workers.permanent import rewriting
 from workers.permanent.erasing import erase
@@ -113,4 +114,22 @@ async def test_an_erase_that_is_killed_while_copying_undoes_no_correction_and_ca
     assert (await replayed(site, tmp_path / "after the kill"))["item-0", "rater-1"] == "fail"
 
     assert (await site.run("erase", GONE)).code == 0
-    assert await eventually(lambda: site.read("labels")) == [*first, label("item-0", "fail")]
+    assert await site.read("labels") == [*first, label("item-0", "fail")]
+
+
+async def test_the_bytes_leave_the_brokers_disk(tmp_path):
+    def holders():
+        with suppress(FileNotFoundError):
+            return [file for file in (tmp_path / "kafka").rglob("*.log*") if SECRET.encode() in file.read_bytes()]
+
+    waits = ("log.retention.check.interval.ms", "log.segment.delete.delay.ms", "log.initial.task.delay.ms")
+    async with (
+        run_broker(tmp_path / "kafka", 0, dict.fromkeys(waits, "100")) as broker,
+        Site(tmp_path, broker.bootstrap) as site,
+        site.runtime() as runtime,
+    ):
+        await site.publish("items", Item(item_id=GONE, text="T", context=SECRET), Item(item_id="kept", text="Kept"))
+        assert holders()
+        await erase(runtime, {GONE})
+        await eventually(lambda: holders() == [], 20)
+        assert [item.get("item_id") for item in await site.read("items")] == ["kept", None]

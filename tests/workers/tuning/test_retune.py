@@ -74,8 +74,10 @@ async def test_the_whole_way_round(site, model):
     for worker in workers:
         await asyncio.wait_for(worker.says("rubric version 1 is live"), 2)
     assert await decided(site, "rolled back", hyped) == ("served", 1)
+    await site.publish("drift", drift("after the rollback"))
+    await workers[0].says("which a person has turned down")
     history = (await site.run("rubric", "history", "--json")).json
-    assert [(event["action"], event["by"]) for event in history if event["action"] != "postponed"] == [
+    assert [(event["action"], event["by"]) for event in history if event["version"]] == [
         ("created", "jurat.toml"),
         ("proposed", "retune"),
         ("approved", "editor-1"),

@@ -53,7 +53,7 @@ async def test_rart_mends_the_wrong_reason_and_vanilla_cannot(run, model):
     assert set(values(rart.evidence.after).values()) == {1}
     assert vanilla.evidence.after["specificity"].value == 1 > vanilla.evidence.after["right_reason_recall"].value
     assert set(rart.best.rules) - set(vanilla.best.rules) == {rule_for("spoiler")}
-    assert rart.evidence.difference["specificity"].low > 0
+    assert rart.evidence.difference["right_reason_recall"].low > 0
     assert {(flip.before, flip.after) for flip in rart.evidence.fixed} == {("pass", "fail"), ("fail", "fail")}
 
 
@@ -78,7 +78,8 @@ async def test_a_useless_edit_is_screened_out_before_validation(run, model):
     tuned = await run(roles={"edit": lambda call: edit(["Be careful."])}, rounds=2)
     assert not tuned.improved
     assert tuned.summary.startswith("No better than the current rubric")
-    assert sum("Be careful." in call.system for call in model.calls) == 8
+    first_focus = next(call for call in model.calls if call.kind == "edit").tagged("text")
+    assert sorted(call.text for call in model.calls if "Be careful." in call.system) == sorted(first_focus)
     assert "mends none" in [call for call in model.calls if call.kind == "edit"][-1].user
 
 
