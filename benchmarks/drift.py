@@ -93,7 +93,7 @@ def worlds() -> dict[str, World]:
 
 
 def main(weeks: int = 2000) -> None:
-    print("| Panel | False alarms a week | Band | Items to find specificity −20 | Recall −10 |")
+    print("| Panel | False alarms a week | Weeks below the band | Items to find specificity −20 | Recall −10 |")
     print("| --- | --- | --- | --- | --- |")
     for name, world in worlds().items():
         random, alarms = np.random.default_rng(2), false_alarms(world, weeks)

@@ -64,7 +64,7 @@ async def measure(site, records):
         with timed(f"The first report on {len(labels):,} labels"):
             await live.report()
         with timed("The report again, as the dashboard asks for it"):
-            await live.report(fresh=False)
+            await live.report()
         with timed("A decision by its id"):
             assert live.traffic.view.decision(item_id(records // 2))
         with timed("Drawing a review round"):

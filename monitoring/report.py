@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
@@ -42,10 +42,11 @@ def panel_of(scorecard: Scorecard, criterion: str, options: Options | None = Non
     return Panel(scorecard.cases(criterion)[-(options.last or 0) :], pass_mark)
 
 
-def judge_figures(scorecard: Scorecard, criterion: str, judge: str, version: int | None = None) -> dict[str, Estimate]:
-    """One judge's figures on all of a criterion's cases."""
-    panel = panel_of(scorecard, criterion)
-    return judges.figures(panel, panel.answers((judge, version)), panel.size > 0)
+def recent_panels(scorecard: Scorecard, options: Options) -> dict[str, Panel]:
+    """Each criterion's latest window. Months of sound labels would hide a bad week."""
+    window = scorecard.settings.window
+    recent = replace(options, last=min(options.last or window, window))
+    return {criterion: panel_of(scorecard, criterion, recent) for criterion in scorecard.labelled_criteria()}
 
 
 def headline_judges(panel: Panel, criterion: str, options: Options) -> list[Judge]:
@@ -68,7 +69,9 @@ def report(scorecard: Scorecard, tallies: Iterable[Tally] = (), options: Options
         criteria[name], panels[name] = section.json(), section.panel
         for (judge, _), answers in section.answers.items():
             by_judge[judge][name] = answers
-    whole = {"format_version": 1, "criteria": criteria, "bad_served": bad_served(gating(scorecard, panels), by_judge)}
+    served = bad_served(gating(scorecard, panels), by_judge)
+    served["recent"] = bad_served(gating(scorecard, recent_panels(scorecard, options)), {})["overall"]
+    whole = {"format_version": 1, "criteria": criteria, "bad_served": served}
     return dict(_plain(whole)) | outcome_report(tallies)
 
 

@@ -200,14 +200,6 @@ def _why_column(marks: str, headers: Collection[str]) -> str | None:
     return next((header for header in headers if plain(header) in names), None)
 
 
-def read_labels(path: str | Path, columns: Columns | None = None, **options: Any) -> list[Label]:
-    return list(MarkFile(Label, path, columns, **options))
-
-
-def read_verdicts(path: str | Path, columns: Columns | None = None, **options: Any) -> list[Verdict]:
-    return list(MarkFile(Verdict, path, columns, **options))
-
-
 def read_items(path: str | Path, columns: Columns | None = None, *, withhold: Collection[str] = ()) -> list[Item]:
     """The texts of a file of explanations. An id may repeat, as on a sheet with a row for each label, with one text."""
     items: dict[str, Item] = {}

@@ -90,6 +90,7 @@ def test_the_share_of_bad_text_served_is_weighted_and_counts_a_draft_once():
     found = report(scorecard)["bad_served"]["overall"]
 
     assert (found["value"], found["n"]) == (0.25, 2)
+    assert report(scorecard)["bad_served"]["recent"] == found
 
 
 def test_slices_follow_the_generator_and_the_items_age():

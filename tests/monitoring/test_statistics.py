@@ -14,8 +14,7 @@ from statsmodels.stats.proportion import proportion_confint
 from monitoring.estimate import paired_difference, proportion, sign_test
 from monitoring.planner import items_for_kappa, items_for_share
 from monitoring.report import report
-from schemas.label_files import read_labels, read_verdicts
-from tests.support.panels import MARKS, judged, label, scorecard_of, section, verdict
+from tests.support.panels import MARKS, judged, label, read_labels, read_verdicts, scorecard_of, section, verdict
 
 few = settings(max_examples=40)
 

@@ -1,8 +1,9 @@
 import pytest
 
 from schemas.errors import BadInput
-from schemas.label_files import MarkFile, read_items, read_labels, read_verdicts
+from schemas.label_files import MarkFile, read_items
 from schemas.labels import Label
+from tests.support.panels import read_labels, read_verdicts
 
 CLEAN = [("a", "ana", "pass"), ("a", "bo", "fail"), ("b", "ana", "fail")]
 

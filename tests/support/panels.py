@@ -5,9 +5,18 @@ import random
 from monitoring.report import Options, report
 from monitoring.scorecard import Scorecard
 from schemas.gate import Verdict
+from schemas.label_files import MarkFile
 from schemas.labels import Label
 
 MARKS = ("pass", "fail")
+
+
+def read_labels(path, columns=None):
+    return list(MarkFile(Label, path, columns))
+
+
+def read_verdicts(path):
+    return list(MarkFile(Verdict, path))
 
 
 def label(item_id, mark, rater="rater-1", **fields):

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from monitoring.drift import Drift, find_drift
 from monitoring.judges import figures, shortfalls
 from monitoring.outcomes import bad_served
 from monitoring.panel import Answers, Panel
-from monitoring.report import Options, gating, headline_judges, panel_of
+from monitoring.report import Options, gating, headline_judges, panel_of, recent_panels
 from monitoring.scorecard import Judge
 from monitoring.views.joined import Joined
 from schemas.drift import DriftEvent
@@ -109,8 +108,7 @@ def _evidence(joined: Joined, panel: Panel, answers: Answers, drift: Drift) -> d
 
 
 def set_gauges(joined: Joined, options: Options) -> None:
-    scorecard, recent = joined.scorecard, replace(options, last=joined.settings.monitor.window)
-    panels = {criterion: panel_of(scorecard, criterion, recent) for criterion in scorecard.labelled_criteria()}
+    scorecard, panels = joined.scorecard, recent_panels(joined.scorecard, options)
     scores = {
         (criterion, judge[0], metric): estimate.value
         for criterion, panel in panels.items()

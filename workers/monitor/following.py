@@ -76,7 +76,6 @@ class LiveScorecard:
         self._joined: Joined | None = None
         self._report: tuple[object, dict[str, Any]] | None = None
         self._disagreements: tuple[int, list[Disagreement]] = (0, [])
-        self._refreshing: asyncio.Task[Any] | None = None
 
     async def catch_up(self) -> None:
         await asyncio.gather(self.reviews.catch_up(), self.traffic.catch_up())
@@ -104,8 +103,8 @@ class LiveScorecard:
                     approved[criterion, judge] = {metric: Estimate(**dict(figure)) for metric, figure in level.items()}
         return Options(retired=retired, approved=approved)
 
-    async def report(self, *, fresh: bool = True, **choices: Any) -> dict[str, Any]:
-        """Unless `fresh`, the last one computed, while a newer one is started. `choices` are Options."""
+    async def report(self, **choices: Any) -> dict[str, Any]:
+        """Worked out again only if a labelled id has changed. `choices` are Options."""
         options = replace(await self.options(), **choices)
 
         def compute(joined: Joined) -> dict[str, Any]:
@@ -113,13 +112,7 @@ class LiveScorecard:
                 self._report = (joined.version, options), report(joined.scorecard, (), options)
             return self._report[1]
 
-        if fresh or not self._report:
-            figures = await self.use(compute)
-        else:
-            figures = self._report[1]
-            if not self._refreshing or self._refreshing.done():
-                self._refreshing = self.runtime.spawn(self.use(compute))
-        return figures | outcome_report(self.traffic.view.tallies())
+        return await self.use(compute) | outcome_report(self.traffic.view.tallies())
 
     async def disagreements(self, criterion: str | None = None, limit: int = 50, offset: int = 0) -> list[Disagreement]:
         """Verdicts that differ from the panel's majority, the latest labelled first."""

@@ -9,11 +9,10 @@ from aiokafka.admin import RecordsToDelete
 from prometheus_client import REGISTRY
 
 from monitoring.report import report
-from schemas.label_files import read_labels, read_verdicts
 from schemas.labels import Erasure, id_digest
 from schemas.record import now
 from schemas.topics import Topic
-from tests.support.panels import decision, label, panel, scorecard_of, verdict
+from tests.support.panels import decision, label, panel, read_labels, read_verdicts, scorecard_of, verdict
 from tests.support.scripted import by_marker
 from tests.support.site import GATE, eventually
 from workers.monitor.following import follow_scorecard
