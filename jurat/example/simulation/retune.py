@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from jurat.example.simulation import JUDGE
 from jurat.example.simulation.gate import Dice
 from monitoring.benchmark import SPLITS, Example
-from monitoring.rubric_score import Answer
+from monitoring.rubric_score import Answer, compared
 from schemas.gate import Decision
 from schemas.record import Mark
 from schemas.rubrics import Evidence, ShadowVerdict
@@ -14,7 +14,6 @@ from workers.rubrics import rubric_book
 from workers.runtime import Runtime
 from workers.tuning.benchmark import live_benchmarks
 from workers.tuning.book import proposal
-from workers.tuning.tune import _compared
 
 CRITERION = "grounded"
 
@@ -33,7 +32,7 @@ async def propose_candidate(runtime: Runtime, dice: Dice, episodes: list[str], t
         {each: _answer(dice, each, drifted) for each in benchmark.split("test")} for drifted in (True, False)
     )
     splits: dict[str, int] = {name: len(benchmark.split(name)) for name in SPLITS}
-    evidence = Evidence(judge=JUDGE, splits=splits, **_compared(before, after))
+    evidence = Evidence(judge=JUDGE, splits=splits, **compared(before, after))
     live = book.history.live[CRITERION]
     rubric, facts = live.model_copy(update={"rules": _RULES}), {"evidence": evidence, "episodes": episodes}
     await book.write(
