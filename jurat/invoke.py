@@ -27,9 +27,10 @@ def invoke(run: Callable[[argparse.Namespace], Any], args: argparse.Namespace) -
         cause: BaseException = error
         while isinstance(cause, BaseExceptionGroup):
             cause = cause.exceptions[0]
-        if not isinstance(cause, BadInput | Unavailable | OSError | sqlite3.OperationalError):
+        if not isinstance(cause, BadInput | Unavailable | OSError | sqlite3.DatabaseError):
             raise
-        print(f"jurat: {cause}", file=sys.stderr)
+        cure = "; check the disk, or delete data_dir/views" if isinstance(cause, sqlite3.DatabaseError) else ""
+        print(f"jurat: {cause}{cure}", file=sys.stderr)
         return 2 if isinstance(cause, BadInput) else 1
 
 

@@ -28,8 +28,7 @@ class _Formatter(logging.Formatter):
 def configure_logs(settings: Settings) -> None:
     models = [settings.models.for_role(role) for role in ("judge", "generator", "meta_judge", "reflector")]
     secrets = [model.key() for model in (*models, *map(settings.reviser, settings.generators))]
-    if settings.kafka.password:
-        secrets.append(settings.kafka.password.get_secret_value())
+    secrets += [each.get_secret_value() for each in (settings.kafka.password, settings.monitor.webhook_url) if each]
     handler = logging.StreamHandler()
     # A key of a few letters, as local servers take, would blank out ordinary words.
     handler.setFormatter(

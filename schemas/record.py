@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 
+import orjson
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -13,7 +14,7 @@ from pydantic import (
     StringConstraints,
     ValidationError,
 )
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from schemas import limits
 from schemas.errors import BadInput, describe
@@ -82,8 +83,11 @@ class Record(Frozen):
             raise BadInput(_TOO_DEEP)
         try:
             record = cls.model_validate(fields)
+            orjson.loads(to_json(fields, inf_nan_mode="constants"))
         except ValidationError as error:
             raise BadInput(describe(error)) from None
+        except orjson.JSONDecodeError:
+            raise BadInput("holds a number that is not finite, or is beyond 1e308") from None
         # Numbers can grow when they are written again: 1e15 becomes 1000000000000000.0.
         _check_size(record.encode())
         return record

@@ -64,7 +64,7 @@ class Gate:
             for judge, judgment in zip(judges, judgments, strict=True):
                 name = judge.rubric.criterion
                 if isinstance(judgment, ModelError):
-                    raise ModelError(f"no verdict on {name}: {judgment}", judgment.model_is_well)
+                    raise judgment.meaning(f"no verdict on {name}")
                 if not isinstance(judgment, Judgment):
                     raise judgment
                 verdicts.append(

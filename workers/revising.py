@@ -39,5 +39,5 @@ async def revise(model: Model, critique: Critique) -> Draft:
     try:
         text = await model.ask(prompt, _REVISION)
     except ModelError as error:
-        raise ModelError(f"no revision: {error}", error.model_is_well) from None
+        raise error.meaning("no revision") from None
     return Draft(explanation=explanation, attempts=critique.attempts, revision=text, reviser=model.name)

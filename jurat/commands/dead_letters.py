@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import AsyncIterator
+from typing import NamedTuple
 
 from jurat.connect import connect
 from jurat.output import print_json, print_table
@@ -26,42 +27,48 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action.add_argument("--all", action="store_true", help="include those that were replayed before")
 
 
+class _Letter(NamedTuple):
+    entry: Entry
+    letter: DeadLetter
+    replayed: bool
+    repeat: bool
+    """Its record was set aside before, by a worker that died before its commit."""
+
+
 async def run(args: argparse.Namespace) -> int:
     async with connect(load_settings(args.config)) as runtime:
-        letters = _chosen(runtime.kafka, args)
+        chosen = _chosen(runtime.kafka, args)
         if args.action == "replay":
-            return await _replay(runtime.kafka, letters, args)
-        if args.json:
-            print_json([letter async for _, letter in letters])
-        elif rows := [
-            (f"{each.at:%Y-%m-%d %H:%M:%S}", each.id, each.source.role, each.cause) async for _, each in letters
-        ]:
-            print_table(("time (UTC)", "id", "role", "cause"), rows)
-        else:
-            print("No dead letters.", file=sys.stderr)
+            return await _replay(runtime.kafka, chosen, args.ids)
+        letters = [each.letter async for each in chosen if not each.repeat]
+    if args.json:
+        print_json(letters)
+    elif letters:
+        rows = ((f"{each.at:%Y-%m-%d %H:%M:%S}", each.id, each.source.role, each.cause) for each in letters)
+        print_table(("time (UTC)", "id", "role", "cause"), rows)
+    else:
+        print("No dead letters.", file=sys.stderr)
     return 0
 
 
-async def _chosen(kafka: Kafka, args: argparse.Namespace) -> AsyncIterator[tuple[Entry, DeadLetter]]:
-    """A record that was set aside twice, because a worker died before its commit, is given once."""
-    replayed = set() if args.all else {Replayed.decode(each.value).offset async for each in kafka.read(Topic.REPLAYS)}
+async def _chosen(kafka: Kafka, args: argparse.Namespace) -> AsyncIterator[_Letter]:
+    replayed = {Replayed.decode(each.value).offset async for each in kafka.read(Topic.REPLAYS)}
     sources = set()
     async for entry in kafka.read(Topic.DEAD_LETTERS):
         try:
             letter = DeadLetter.decode(entry.value)
         except BadInput:
             continue
-        repeat = letter.source in sources
-        sources.add(letter.source)
         wanted = (not args.ids or letter.id in args.ids) and (args.cause or "").lower() in letter.cause.lower()
-        if wanted and not repeat and entry.offset not in replayed:
-            yield entry, letter
+        if wanted and (args.all or entry.offset not in replayed):
+            yield _Letter(entry, letter, entry.offset in replayed, letter.source in sources)
+        sources.add(letter.source)
 
 
-async def _replay(kafka: Kafka, letters: AsyncIterator[tuple[Entry, DeadLetter]], args: argparse.Namespace) -> int:
+async def _replay(kafka: Kafka, chosen: AsyncIterator[_Letter], ids: list[str]) -> int:
     inputs: list[Outgoing] = []
     marks: list[Replayed] = []
-    replayed = skipped = 0
+    sent = left = 0
 
     async def flush() -> None:
         await kafka.deliver(inputs)
@@ -69,18 +76,20 @@ async def _replay(kafka: Kafka, letters: AsyncIterator[tuple[Entry, DeadLetter]]
         inputs.clear()
         marks.clear()
 
-    async for entry, letter in letters:
+    async for entry, letter, replayed, repeat in chosen:
         original = letter.original_bytes()
         if original is None or letter.truncated:
-            skipped += 1
+            left += not repeat
             continue
-        inputs.append(Outgoing(Topic(letter.replay_to), original, entry.key))
-        marks.append(Replayed(partition=entry.partition, offset=entry.offset))
-        replayed += 1
+        if not repeat:
+            inputs.append(Outgoing(Topic(letter.replay_to), original, entry.key))
+            sent += 1
+        if not replayed:
+            marks.append(Replayed(partition=entry.partition, offset=entry.offset))
         if len(inputs) == _REPLAY_BATCH:
             await flush()
     await flush()
-    if args.ids and not replayed + skipped:
-        raise BadInput(f"no dead letter of {', '.join(args.ids)} is waiting; --all includes those replayed before")
-    print(f"Replayed {replayed:,}." + (f" Left {skipped:,} with no whole input to send." if skipped else ""))
+    if ids and not sent + left:
+        raise BadInput(f"no dead letter of {', '.join(ids)} is waiting; --all includes those replayed before")
+    print(f"Replayed {sent:,}." + (f" Left {left:,} with no whole input to send." if left else ""))
     return 0

@@ -30,7 +30,14 @@ class View:
     def __init__(self, folder: Path, name: str) -> None:
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         self.path = folder / f"{name}.v{self.version}.sqlite"
-        self.db = self.connect()
+        try:
+            self.db = self.connect()
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode not in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+                raise
+            for damaged in folder.glob(f"{self.path.name}*"):
+                damaged.unlink()
+            self.db = self.connect()
         self.db.executescript(_POSITIONS + self.schema)
 
     def connect(self) -> sqlite3.Connection:

@@ -1,12 +1,14 @@
 """[models.*] and [generators.*]: which model plays each role."""
 
 import os
+import re
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator
 
 from schemas import limits
+from schemas.errors import BadInput
 from schemas.settings.section import Section
 
 ModelRole = Literal["judge", "generator", "meta_judge", "reflector"]
@@ -34,7 +36,8 @@ class ModelSettings(Section):
         if not value:
             return None
         parts = urlsplit(value)
-        if parts.scheme not in ("http", "https") or not parts.hostname:
+        bad_port = not re.fullmatch(r"(.*\]|[^:]*)(:\d{1,5})?", parts.netloc.rpartition("@")[2])
+        if parts.scheme not in ("http", "https") or not parts.hostname or bad_port or parts.port == 0 or " " in value:
             raise ValueError('must be an http or https URL, such as "http://127.0.0.1:8000/v1"')
         if parts.username or parts.password:
             raise ValueError("must hold no user or password; name the key's variable in api_key_env")
@@ -57,9 +60,21 @@ class ModelSettings(Section):
         return self.concurrency, self.requests_per_minute, self.tokens_per_minute
 
     def key(self) -> str | None:
-        return (
-            self.api_key.get_secret_value() if self.api_key else os.environ.get(self.api_key_env, "")
-        ).strip() or None
+        key = (self.api_key.get_secret_value() if self.api_key else os.environ.get(self.api_key_env, "")).strip()
+        if not (key.isascii() and key.isprintable()):
+            source = "api_key" if self.api_key else self.api_key_env
+            raise BadInput(f"{source} holds a character that no key has, such as a curly quote or a line break")
+        return key or None
+
+    def with_ambient_server(self) -> Self:
+        """With no `base_url`: the one in OPENAI_BASE_URL, else OpenAI's if there is a key, else still none."""
+        if self.base_url:
+            return self
+        try:
+            url = self._is_http(os.environ.get("OPENAI_BASE_URL"))
+        except ValueError as error:
+            raise BadInput(f"OPENAI_BASE_URL {error}") from None
+        return self.model_copy(update={"base_url": url or ("https://api.openai.com/v1" if self.key() else None)})
 
 
 class ModelsSettings(Section):
@@ -71,8 +86,7 @@ class ModelsSettings(Section):
 
     def for_role(self, role: ModelRole) -> ModelSettings:
         """The role's settings over the default's. With no `base_url`, the role runs on the embedded model."""
-        merged = self.default.overridden_by(getattr(self, role))
-        if merged.base_url:
-            return merged
-        from_environment = os.environ.get("OPENAI_BASE_URL") or (merged.key() and "https://api.openai.com/v1")
-        return merged.model_copy(update={"base_url": from_environment or None})
+        # A key that is only in the environment belongs to the environment's server, and no role's own may have it.
+        names_a_key = self.default.model_fields_set & {"api_key", "api_key_env"}
+        default = self.default if names_a_key else self.default.with_ambient_server()
+        return default.overridden_by(getattr(self, role)).with_ambient_server()

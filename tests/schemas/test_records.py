@@ -28,6 +28,8 @@ def nested(levels):
         (b'{"id": "a", "text": " "}', "text: is blank"),
         (b'{"id": "a", "text": "\\ud800"}', "not valid JSON"),
         (b'{"id": "a", "text": "t", "context": NaN}', "not valid JSON"),
+        (b'{"id": "a", "text": "t", "context": [1e999]}', "not finite"),
+        pytest.param(b'{"id": "a", "text": "t", "metadata": 1' + b"0" * 400 + b"}", "beyond 1e308", id="huge number"),
         (b'{"id": "a", "text": "t", "format_version": 2}', "format_version"),
         (b'{"id": "a", "text": "t", "item_added_at": "soon"}', "item_added_at"),
         pytest.param(nested(limits.NESTING), "nested deeper", id="just too deep"),

@@ -30,6 +30,7 @@ def load(tmp_path, monkeypatch):
         ("[kafka]\nbootstrap = 'http://h:1'", "host:port"),
         ("[kafka]\nusername = 'u'", "security_protocol"),
         ("[models.default]\nbase_url = 'localhost:8000'", "http or https URL"),
+        ("[models.default]\nbase_url = 'http://127.0.0.1:PORT/v1'", "http or https URL"),
         ("[criteria.c]\nguideline = 'g'\nscale = [1, 5]", "go together"),
         ("[criteria.c]\nguideline = 'g'\nscale = [1, 5]\npass_mark = 1", "above the scale's lowest"),
     ],
@@ -75,6 +76,18 @@ def test_one_servers_key_is_not_sent_to_another(load):
     text = "[models.default]\nbase_url = 'http://a/v1'\n[generators]\ng.base_url = 'http://b/v1'\nh.name = 'h'"
     settings = load(text, OPENAI_API_KEY="key-of-a")
     assert (settings.reviser("g").key(), settings.reviser("h").key()) == (None, "key-of-a")
+
+
+def test_the_environments_key_is_not_sent_to_a_roles_own_server(load):
+    models = load("[models.judge]\nbase_url = 'http://b/v1'", OPENAI_API_KEY="key-of-openai").models
+    assert (models.for_role("judge").key(), models.for_role("generator").key()) == (None, "key-of-openai")
+
+
+@pytest.mark.parametrize("variable", [{"OPENAI_API_KEY": "“secret”"}, {"OPENAI_BASE_URL": "http://me:secret@a/v1"}])
+def test_a_mistyped_openai_variable_is_named_and_not_shown(load, variable):
+    with pytest.raises(BadInput, match=next(iter(variable))) as refusal:
+        load("", **variable).models.for_role("judge")
+    assert "secret" not in str(refusal.value)
 
 
 def test_with_no_url_the_environment_chooses_before_the_embedded_model(load):

@@ -128,6 +128,23 @@ async def test_a_model_that_fails_nearly_everything_pauses_the_work(site, model,
     assert len(decisions) == 400 - set_aside
 
 
+async def test_a_long_run_of_inputs_that_are_too_long_holds_up_nothing(site, model):
+    too_long = error(400, "Too many tokens.", "context_length_exceeded")
+    model.script = lambda call: too_long if "long" in call.text else by_marker(call)
+    async with site.runtime(*GATE):
+        await site.publish("explanations", *texts(400, "long"), *texts(1))
+        assert len(await site.read("dead-letters", 400, seconds=30)) == 400
+        assert len(await site.read("decisions", 1)) == 1
+
+
+async def test_a_damaged_view_is_rebuilt(site):
+    site.settings.views_dir.mkdir(parents=True)
+    (site.settings.views_dir / "ledger-0.v1.sqlite").write_bytes(b"junk" * 2000)
+    async with site.runtime(*GATE):
+        await site.publish("explanations", *texts(1))
+        assert len(await site.read("decisions", 1)) == 1
+
+
 async def test_a_judge_that_is_given_nothing_while_work_waits_stops(site, monkeypatch):
     async def nothing(*args, **kwargs):
         await asyncio.sleep(0.1)

@@ -24,6 +24,7 @@ from workers.model.usage import Usage
 
 log = logging.getLogger(__name__)
 
+_PADDING = "\n" + " ." * 8
 _FIRST_CALL_ALONE = 1.0
 """Seconds for which the first call goes alone, so that a refused parameter is refused once and not many times."""
 
@@ -84,9 +85,11 @@ class Endpoint:
         if spent.prompt_tokens:
             self.throttle.used(spent.prompt_tokens + spent.completion_tokens - estimate)
         if _trimmed(completion, prompt, spent.prompt_tokens):
-            raise Fault(
-                Kind.REJECTED, f"the server read only {spent.prompt_tokens} tokens of it; raise its context size"
-            )
+            if not prompt.user.endswith(_PADDING):
+                # A whole prompt can come to that count by chance. If so, a slightly longer one will not.
+                padded = prompt._replace(user=prompt.user + _PADDING)
+                return await self.call(padded, reply, settings, cap, meter, background)
+            raise Fault(Kind.REJECTED, f"it read only {spent.prompt_tokens} tokens; raise the server's context size")
         return _content(completion["choices"][0], cap)
 
     async def _after_first_call(self) -> None:

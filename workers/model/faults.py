@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
 from enum import StrEnum
 from typing import Any
@@ -59,13 +59,21 @@ class Fault(Exception):
         return _ADVICE[self.kind].format(self.detail)
 
 
+@dataclass(eq=False)
 class ModelError(Exception):
     """The model has no usable answer to this input. It is neither a pass nor a fail."""
 
-    def __init__(self, cause: str, model_is_well: Callable[[], Awaitable[bool]] | None = None) -> None:
-        super().__init__(cause)
-        self.model_is_well = model_is_well
-        """Asks the model the same kind of question with nothing of this input in it."""
+    cause: str
+    model_is_well: Callable[[], Awaitable[bool]] | None = None
+    """Asks the model the same kind of question with nothing of this input in it."""
+    rejected: bool = False
+    """The server itself laid the fault on the input."""
+
+    def __str__(self) -> str:
+        return self.cause
+
+    def meaning(self, what: str) -> "ModelError":
+        return replace(self, cause=f"{what}: {self.cause}")
 
 
 class ModelUnavailable(Unavailable):
@@ -106,7 +114,8 @@ def _kind(status: int, said: str) -> Kind:
     if status == 402 or (status < 500 and _QUOTA.search(said)):
         return Kind.QUOTA
     if status == 429:
-        return Kind.RATE_LIMIT
+        # One request can be over a limit of tokens a minute all by itself.
+        return Kind.REJECTED if "request too large" in said else Kind.RATE_LIMIT
     if status == 401 or (status < 500 and _BAD_KEY.search(said)):
         return Kind.AUTH
     if status in (404, 405) or 300 <= status < 400 or (status < 500 and _NO_MODEL.search(said)):

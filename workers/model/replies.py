@@ -36,8 +36,8 @@ class ReplyFormat(Generic[T]):
         return self.read(fields)
 
     def _planted(self, fields: dict[str, Any], asked: str) -> bool:
-        # A quotation mark inside quoted data is escaped, so this finds only objects written within a text.
-        if f'\\"{self._fields[-1]}\\"' not in asked:
+        # An answer of one field is a text, which may rightly be taken from the input.
+        if len(self._fields) == 1 or f'"{self._fields[-1]}' not in asked:
             return False
         squashed = _SPELLING.sub("", asked).lower()
         members = (orjson.dumps({name: fields[name]}).decode()[1:-1] for name in self._fields)

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import random
+import time
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -20,6 +21,9 @@ T = TypeVar("T")
 _UNUSABLE_REPLIES = 3
 _IMPATIENT_TRIES = 7
 _MAYBE_THIS_INPUT = (Kind.SERVER_ERROR, Kind.TIMEOUT, Kind.BAD_REQUEST)
+_BENEFIT_OF_DOUBT_SECONDS = 300
+"""Any other fault speaks of the server, and is laid to an input only after it has failed alone for this long."""
+_HIGHEST_CAP = 16_384
 
 
 @dataclass(slots=True)
@@ -30,52 +34,69 @@ class Question(Generic[T]):
     reply: ReplyFormat[T]
     meter: Usage
     background: bool
+    _unusable: int = 0
+    _failures: int = 0
+    _strikes: int = 0
+    """Failures that came while the server answered others."""
+    _answers_seen: int = 0
+    _failing_since: float = 0
 
     async def answer(self) -> tuple[str, T]:
         """The reply and what it says. Waits out the server's faults; raises ModelError for this input's."""
         endpoint, usual_cap = self.endpoint, self.reply.max_tokens
-        cap = self.settings.max_tokens or endpoint.token_caps.get(usual_cap, usual_cap)
-        unusable = failures = strikes = 0
-        answers_before = endpoint.answers
+        cap = learnt_cap = self._cap()
+        self._answers_seen = endpoint.answers
         while True:
             try:
                 answer = await self._try(self.prompt, cap)
-            except Fault as error:
-                fault = error
-            else:
-                endpoint.answers += 1
-                endpoint.note_recovery(failures)
-                if unusable:
-                    endpoint.token_caps[usual_cap] = max(cap, endpoint.token_caps.get(usual_cap, 0))
-                return answer
+            except Fault as fault:
+                cap = await self._before_next_try(fault, cap)
+                continue
+            endpoint.answers += 1
+            endpoint.note_recovery(self._failures)
+            if cap > learnt_cap:
+                endpoint.token_caps[usual_cap] = cap
+            return answer
 
-            if fault.kind is Kind.REJECTED:
+    def _cap(self) -> int:
+        return self.settings.max_tokens or self.endpoint.token_caps.get(self.reply.max_tokens, self.reply.max_tokens)
+
+    async def _before_next_try(self, fault: Fault, cap: int) -> int:
+        """Give up, or wait as long as the fault calls for and return the next try's cap on tokens."""
+        usual_cap = self.settings.max_tokens or self.reply.max_tokens
+        if fault.kind in (Kind.UNREADABLE, Kind.CUT_OFF):
+            self._unusable += 1
+            if self._unusable == _UNUSABLE_REPLIES:
                 raise self._error(fault)
-            if fault.kind in (Kind.UNREADABLE, Kind.CUT_OFF):
-                unusable += 1
-                if unusable == _UNUSABLE_REPLIES:
-                    raise self._error(fault)
-                if fault.kind is Kind.CUT_OFF and not self.settings.max_tokens:
-                    cap = min(cap * 4, max(usual_cap, 16_384))
-                continue
-            if fault.kind is Kind.RATE_LIMIT:
-                if "request too large" in fault.detail.lower():
-                    raise self._error(fault)
-                await asyncio.sleep(backoff(1) * random.random() if fault.retry_after is None else 0)
-                continue
+            grows = fault.kind is Kind.CUT_OFF and not self.settings.max_tokens
+            return min(cap * 4, max(usual_cap, _HIGHEST_CAP)) if grows else cap
+        if fault.kind is Kind.REJECTED:
+            # Some servers count the cap against the context, so one that was raised for another input may be the cause.
+            if cap > usual_cap and not self._unusable and "token" in fault.detail:
+                return usual_cap
+            raise self._error(fault)
+        if fault.kind is Kind.RATE_LIMIT:
+            await asyncio.sleep(backoff(1) * random.random() if fault.retry_after is None else 0)
+        else:
+            await self._blame(fault)
+            await asyncio.sleep(
+                backoff(min(self._failures, 4) if fault.kind in _MAYBE_THIS_INPUT else self._failures)
+                * random.uniform(0.5, 1)
+            )
+        return cap
 
-            failures += 1
-            others_succeed = endpoint.answers > answers_before and not endpoint.throttle.paused
-            answers_before = endpoint.answers
-            # A blank question also lifts a pause that only bad inputs caused.
-            blank_succeeds = not others_succeed and failures > 1 and await self._blank_is_answered(readable=False)
-            if others_succeed or (blank_succeeds and fault.kind in _MAYBE_THIS_INPUT):
-                strikes += 1
-                if strikes >= self._strikes_allowed(fault):
-                    raise self._error(fault, " on every try, while other calls succeed")
-            if not endpoint.patient and failures - strikes >= _IMPATIENT_TRIES:
-                raise ModelUnavailable(f"{endpoint.name}: {fault}")
-            await asyncio.sleep(backoff(min(failures, 4) if strikes else failures) * random.uniform(0.5, 1))
+    async def _blame(self, fault: Fault) -> None:
+        """Raise if the failures are this input's own, or if a command has waited for long enough."""
+        endpoint, now = self.endpoint, time.monotonic()
+        self._failures, self._failing_since = self._failures + 1, self._failing_since or now
+        others_succeed, self._answers_seen = endpoint.answers > self._answers_seen, endpoint.answers
+        # A blank question also lifts a pause that only bad inputs caused.
+        self._strikes += others_succeed or (self._failures > 1 and await self._blank_is_answered(readable=False))
+        may_be_the_input = fault.kind in _MAYBE_THIS_INPUT or now - self._failing_since > _BENEFIT_OF_DOUBT_SECONDS
+        if may_be_the_input and self._strikes >= self._strikes_allowed(fault):
+            raise self._error(fault, " on every try, while other calls succeed")
+        if not endpoint.patient and self._failures - self._strikes * may_be_the_input >= _IMPATIENT_TRIES:
+            raise ModelUnavailable(f"{endpoint.name}: {fault}")
 
     async def _try(self, prompt: Prompt, cap: int) -> tuple[str, T]:
         try:
@@ -96,14 +117,14 @@ class Question(Generic[T]):
 
     async def _blank_is_answered(self, readable: bool = True) -> bool:
         """Ask the same kind of question with nothing of this input in it."""
-        usual_cap = self.reply.max_tokens
-        cap = self.settings.max_tokens or self.endpoint.token_caps.get(usual_cap, usual_cap)
         try:
-            await self._try(Prompt(self.prompt.system, render("blank")), cap)
+            await self._try(Prompt(self.prompt.system, render("blank")), self._cap())
         except Fault as fault:
             return not readable and fault.kind in (Kind.UNREADABLE, Kind.CUT_OFF)
         self.endpoint.note_recovery(0)
         return True
 
     def _error(self, fault: Fault, detail: str = "") -> ModelError:
-        return ModelError(f"{self.endpoint.name}: {fault}{detail}", self._blank_is_answered)
+        return ModelError(
+            f"{self.endpoint.name}: {fault}{detail}", self._blank_is_answered, fault.kind is Kind.REJECTED
+        )

@@ -12,7 +12,8 @@ log = logging.getLogger(__name__)
 
 _LONGEST_BACKOFF = 10.0
 _LONGEST_RETRY_AFTER = 3600.0
-_FAILURES_TO_PAUSE = 5
+_FAILURES_TO_SLOW, _FAILURES_TO_PAUSE = 3, 5
+"""In a row, with no answer between them."""
 _ROUNDS_TO_GIVE_UP = 6
 _SECONDS_TO_GIVE_UP = 120.0
 _ANSWERS_PER_REFUSAL = 100
@@ -33,7 +34,7 @@ class Throttle:
     def __init__(self, settings: ModelSettings, patient: bool = True) -> None:
         self._settings, self._patient = settings, patient
         self._loop = asyncio.get_running_loop()
-        self.limit = settings.concurrency
+        self.limit = self._trusted_limit = settings.concurrency
         self.in_flight = 0
         self.paused: Fault | None = None
         self._background_in_flight = 0
@@ -79,16 +80,17 @@ class Throttle:
 
     def answered(self) -> None:
         """The server answered a call."""
-        if self.paused:
+        told_to_wait = self.paused and self.paused.retry_after and self._loop.time() < self._not_before
+        if self.paused and not told_to_wait:
             log.info("%s is answering again", self._settings.name)
-            if self.paused.retry_after is None:
-                self._not_before = 0
-            self.paused = None
+            self.paused, self._not_before = None, 0
         self._failures = self._rounds = 0
         if self._answers_owed:
             self._answers_owed -= 1
         elif self.limit < self._settings.concurrency:
             self.limit += 1
+        else:
+            self._trusted_limit = self.limit
 
     def failed(self, fault: Fault, started: float) -> None:
         """A call that began at `started`, and still holds its slot, failed for a reason that may hit others too."""
@@ -96,32 +98,36 @@ class Throttle:
         if not self._failures:
             self._failing_since = started
         self._failures += 1
-        if fault.retry_after is not None:
-            self._not_before = max(self._not_before, now + min(fault.retry_after, _LONGEST_RETRY_AFTER))
+        wait = min(fault.retry_after or 0, _LONGEST_RETRY_AFTER)
+        self._not_before = max(self._not_before, now + wait)
         if fault.kind in (Kind.RATE_LIMIT, Kind.TIMEOUT) and not self.paused:
             self._slow_down(fault, started, now)
         # A burst of refusals while accepted calls still run is a full server, not an absent one.
         busy = fault.kind is Kind.RATE_LIMIT and self.in_flight > 1
-        if (fault.kind in LASTING or self._failures >= _FAILURES_TO_PAUSE) and not busy:
+        enough = 2 if fault.kind in LASTING else _FAILURES_TO_PAUSE
+        if wait > _LONGEST_BACKOFF or (self._failures >= enough and not busy):
             self._pause(fault, started, now)
 
     def _slow_down(self, fault: Fault, started: float, now: float) -> None:
-        if fault.kind is Kind.RATE_LIMIT:
-            # The calls still in flight are what the server accepted.
-            self.limit = max(1, min(self.limit, self.in_flight - 1))
-        elif self._failures > 1 and started > self._refused_at:
-            self.limit = max(1, self.limit // 2)
+        """Lower the limit to the calls that the server accepted. A stray refusal can only take back a raise."""
+        accepted, fresh = self.in_flight - 1, started > self._refused_at
+        if fault.kind is Kind.TIMEOUT:
+            lower = self.limit // 2 if self._failures >= _FAILURES_TO_SLOW and fresh else self.limit
         else:
+            lower = max(accepted, self.limit // 2 if self._failures >= _FAILURES_TO_SLOW else self._trusted_limit)
+        if max(1, lower) >= self.limit:
             return
+        self.limit = max(1, lower)
+        self._trusted_limit = min(self._trusted_limit, self.limit)
         # Calls that were sent before the last refusal was known are part of the same mistake.
-        if started > self._refused_at:
+        if fresh:
             self._answers_owed = min(self._answers_owed + _ANSWERS_PER_REFUSAL, 3 * _ANSWERS_PER_REFUSAL)
         self._refused_at = now
 
     def _pause(self, fault: Fault, started: float, now: float) -> None:
         if not self.paused or self.paused.kind is not fault.kind:
             log.warning("%s is paused: %s", self._settings.name, fault)
-        if fault.kind is Kind.RATE_LIMIT:
+        if fault.kind is Kind.RATE_LIMIT and self.in_flight == 1:
             # Refusing everything says nothing of how much the server takes once it is back.
             self._answers_owed = 0
         self.paused = fault
@@ -137,14 +143,14 @@ class Throttle:
             self._room.set()
 
     def _gave_up(self) -> bool:
-        if self._patient or not self._failures:
+        if self._patient or not self.paused:
             return False
         # A rate limit is given the minute that it is counted over.
-        rounds = _ROUNDS_TO_GIVE_UP * (2 if self.paused and self.paused.kind is Kind.RATE_LIMIT else 1)
+        rounds = _ROUNDS_TO_GIVE_UP * (2 if self.paused.kind is Kind.RATE_LIMIT else 1)
         return self._rounds >= rounds or self._not_before - self._failing_since > _SECONDS_TO_GIVE_UP
 
     def _unavailable(self) -> ModelUnavailable:
-        return ModelUnavailable(f"{self._settings.name}: {self.paused or 'the server asked for a long wait'}")
+        return ModelUnavailable(f"{self._settings.name}: {self.paused}")
 
     def _queue_allowed(self) -> int:
         return self.limit // 4

@@ -34,6 +34,10 @@ class Ceiling:
         a blank question, so a run of bad inputs drains slowly and a broken model costs none.
         """
         reached = self._reached()
+        if reached and error.rejected and error.model_is_well and await error.model_is_well():
+            # The server refuses these inputs and no others, so they must not hold up the rest.
+            self._recent.clear()
+            return True
         self._recent.append(True)
         if not reached:
             return True

@@ -54,6 +54,29 @@ async def test_a_model_that_thinks_at_length_gets_a_higher_cap_once(model, judge
     assert [call.body["max_tokens"] for call in model.calls] == [1024, 4096, 4096]
 
 
+async def test_a_cap_that_was_raised_for_one_input_does_not_fail_a_long_one(model, judge_with):
+    def script(call):
+        if call.text == "long" and call.body["max_tokens"] > 1024:
+            return error(400, "This model's maximum context length is 8192 tokens.")
+        return Reply(None, "length") if len(model.calls) == 1 else by_marker(call)
+
+    model.script = script
+    judge = judge_with()
+    await judge("short")
+    assert (await judge("long")).label == "pass"
+
+
+async def test_a_whole_prompt_that_only_looks_trimmed_is_judged(model, judge_with):
+    def script(call):
+        usage = {"prompt_tokens": 1024 + call.user.count(" .")}
+        return Reply(
+            body={"system_fingerprint": "fp_ollama", "usage": usage, "choices": [{"message": {"content": PASS}}]}
+        )
+
+    model.script = script
+    assert (await judge_with()("A text.")).label == "pass"
+
+
 async def test_a_prompt_that_ollama_trimmed_gives_no_verdict(model, judge_with):
     trimmed = {"system_fingerprint": "fp_ollama", "usage": {"prompt_tokens": 2050}}
     model.script = lambda call: Reply(body=trimmed | {"choices": [{"message": {"content": PASS}}]})

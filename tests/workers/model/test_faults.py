@@ -9,6 +9,7 @@ from aiohttp import web
 
 from tests.support.scripted import Reply, ScriptedModel, by_marker, error, never
 from tests.support.site import eventually, free_port
+from workers.model import retries
 from workers.model.faults import Kind, ModelError, ModelUnavailable
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("model-replies.jsonl").read_text().splitlines()]
@@ -87,6 +88,32 @@ async def test_an_input_that_always_fails_is_given_up_even_with_no_other_traffic
     model.script = on("poison", reply)
     with pytest.raises(ModelError, match="while other calls succeed"):
         await judge_with()("poison")
+
+
+@pytest.mark.parametrize("reply", [error(502), error(403, "Blocked by the firewall")])
+async def test_a_servers_fault_is_laid_to_one_input_only_after_a_long_time(reply, model, judge_with, monkeypatch):
+    model.script = on("poison", reply)
+    asking = asyncio.create_task(judge_with()("poison"))
+    await eventually(lambda: len(model.calls) > 20)
+    assert not asking.done()
+    monkeypatch.setattr(retries, "_BENEFIT_OF_DOUBT_SECONDS", 0)
+    with pytest.raises(ModelError, match="while other calls succeed"):
+        await asking
+
+
+async def test_stray_refusals_do_not_cost_the_concurrency(model, judge_with):
+    model.script = lambda call: error(429) if len(model.calls) % 20 == 1 else by_marker(call)
+    judge = judge_with()
+    await asyncio.gather(*(judge(f"Text {number}") for number in range(600)))
+    assert judge.throttle.limit > 48
+
+
+async def test_a_long_retry_after_is_shown_as_a_pause(model, judge_with):
+    model.script = lambda call: error(429, headers={"Retry-After": "600"})
+    judge = judge_with()
+    asking = asyncio.create_task(judge("A text."))
+    assert (await eventually(lambda: judge.throttle.paused)).kind is Kind.RATE_LIMIT
+    asking.cancel()
 
 
 async def test_a_server_that_fails_at_random_fails_no_input(model, judge_with):
