@@ -5,7 +5,18 @@ import platform
 import subprocess
 import sys
 
-TIMINGS = ("throughput", "latency", "capacity", "interfaces", "monitor", "console", "ranking", "memory", "chaos")
+TIMINGS = (
+    "throughput",
+    "latency",
+    "capacity",
+    "interfaces",
+    "monitor",
+    "console",
+    "ranking",
+    "lifecycle",
+    "memory",
+    "chaos",
+)
 
 print(
     f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}. Every model here is scripted."

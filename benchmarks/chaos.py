@@ -58,7 +58,7 @@ class Cluster:
     def __init__(self, site, model, seed):
         self.site, self.model, self.random = site, model, random.Random(seed)
         self.workers, self.broker_stop, self.unexplained_exits = defaultdict(list), None, []
-        self._disturbed = set()
+        self.broker, self._disturbed = None, set()
 
     async def join(self, role):
         self.workers[role].append(await self.site.start(role, wait=False))
@@ -113,6 +113,11 @@ class Cluster:
         self.broker_stop.set_result(how)
         await asyncio.sleep(8)
 
+    async def freeze_broker(self, seconds):
+        self.broker.send_signal(signal.SIGSTOP)
+        await asyncio.sleep(seconds)
+        self.broker.send_signal(signal.SIGCONT)
+
     async def break_model(self, status):
         self.model.failing_with = error(status)
         await asyncio.sleep(4)
@@ -125,6 +130,7 @@ FAULTS = [
     *((fault, role) for fault in ("delete_views", "fill_disk") for role in ("intake", "ledger")),
     ("restart_broker", signal.SIGTERM),
     ("restart_broker", signal.SIGKILL),
+    ("freeze_broker", 12),
     ("break_model", 503),
     ("break_model", 429),
 ]
@@ -223,8 +229,9 @@ async def keep_broker(folder, port, cluster, up):
     while True:
         cluster.broker_stop = asyncio.get_running_loop().create_future()
         async with run_broker(folder, port) as broker:
+            cluster.broker = psutil.Process(broker.pid)
             up.set()
-            psutil.Process(broker.pid).send_signal(await cluster.broker_stop)
+            cluster.broker.send_signal(await cluster.broker_stop)
             await broker.exited()
         await asyncio.sleep(2)
 

@@ -30,6 +30,9 @@ class Topic(StrEnum):
 PERMANENT = frozenset({Topic.LABELS, Topic.ITEMS, Topic.ROUNDS, Topic.DRIFT, Topic.RUBRICS, Topic.ACCESS, Topic.VOTES})
 """These never expire, are never compacted, and have one partition, so every reader sees one order."""
 
+COPY_OF = "copy-of"
+"""The header on a record that an erasure copied forward: the offset that it first had."""
+
 SINGLE_PARTITION = PERMANENT | {Topic.DEAD_LETTERS, Topic.REPLAYS, Topic.STATUS, Topic.SHADOW}
 
 

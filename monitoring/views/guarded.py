@@ -7,7 +7,7 @@ import orjson
 
 from monitoring.views.view import View
 from schemas.labels import Erasure, id_digest
-from schemas.topics import Entry, Topic
+from schemas.topics import COPY_OF, Entry, Topic
 
 GUARD_TABLES = """
 CREATE TABLE IF NOT EXISTS erased (digest BLOB PRIMARY KEY) WITHOUT ROWID;
@@ -38,7 +38,7 @@ class GuardedView(View):
 
     def reject(self, topic: Topic, entry: Entry, cause: object) -> None:
         # An erasure copies a topic forward, and the original has had its dead letter.
-        if any(name == "copy-of" for name, _ in entry.headers):
+        if any(name == COPY_OF for name, _ in entry.headers):
             return
         row = Rejected(topic.value, entry.partition, entry.offset, entry.timestamp, entry.value, str(cause))
         self.db.execute("REPLACE INTO rejected VALUES (?, ?, ?, ?, ?, ?)", row)

@@ -12,7 +12,7 @@ from monitoring.views.guarded import GUARD_TABLES, GuardedView
 from schemas.errors import BadInput
 from schemas.labels import Erasure, id_digest
 from schemas.pairs import Ballots, Choice, Order, Pair, Vote, named_like_a_model
-from schemas.topics import Entry, Topic
+from schemas.topics import COPY_OF, Entry, Topic
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS pairs (
@@ -100,7 +100,7 @@ class VoteView(GuardedView):
             return
         by_person = vote.rater_kind == "person" if vote.rater_kind else not named_like_a_model(vote.rater or "")
         # With no pair or no rater, each record is a vote, and only an erasure's copy of it is the same one.
-        identity: tuple[object, ...] = (dict(entry.headers).get("copy-of") or b"%d" % entry.offset, entry.timestamp)
+        identity: tuple[object, ...] = (dict(entry.headers).get(COPY_OF) or b"%d" % entry.offset, entry.timestamp)
         if vote.pair_id and vote.rater:
             identity = (vote.pair_id, vote.rater, by_person, vote.model_a, vote.model_b, vote.order or "ab", vote.rerun)
         self.db.execute(

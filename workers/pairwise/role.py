@@ -7,7 +7,7 @@ from monitoring.views.votes import read_vote
 from schemas.errors import BadInput
 from schemas.labels import id_digest
 from schemas.pairs import REUSED_PAIR_ID, Pair
-from schemas.topics import Entry, Topic
+from schemas.topics import COPY_OF, Entry, Topic
 from workers.pairwise.judging import PairJudge
 from workers.pairwise.live import follow_votes
 from workers.runtime import Runtime
@@ -58,7 +58,7 @@ async def _set_aside_bad_votes(batches: Sequence[Sequence[Entry]]) -> list[Outgo
     letters = []
     for entry in (entry for entries in batches for entry in entries):
         try:
-            if "copy-of" not in dict(entry.headers):
+            if COPY_OF not in dict(entry.headers):
                 read_vote(entry.value)
         except BadInput as error:
             letters.append(dead_letter(ROLE, entry, str(error), Topic.VOTES))

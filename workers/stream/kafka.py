@@ -140,7 +140,15 @@ class Kafka:
         self, role: str, partitions: Sequence[TopicPartition]
     ) -> dict[TopicPartition, tuple[int, int]]:
         """The range of offsets that a role has not committed."""
-        committed = await self.insist(self.admin.list_consumer_group_offsets, self.group(role), partitions=partitions)
+
+        async def fetch() -> Any:
+            offsets = await self.admin.list_consumer_group_offsets(self.group(role), partitions=partitions)
+            if len(offsets) < len(partitions):
+                # aiokafka passes over an error of the whole group, such as a coordinator that is still loading.
+                raise errors.CoordinatorNotAvailableError
+            return offsets
+
+        committed = await self.insist(fetch)
         return {
             partition: (offset if first <= (offset := committed[partition].offset) <= end else first, end)
             for partition, (first, end) in (await self.bounds(partitions)).items()
