@@ -21,6 +21,7 @@ from schemas.topics import Topic
 from workers.intake import REUSED_ID
 from workers.monitor.following import follow_traffic
 from workers.submitting import submit
+from workers.tuning.book import open_book
 
 CONFIRM_SECONDS = 10
 """How long Kafka has to take a record, or a view to catch up, before the answer is a 503."""
@@ -89,10 +90,13 @@ async def get_decision(request: web.Request) -> web.Response:
 @routes.post("/v1/labels")
 @open_to("rater")
 async def post_labels(request: web.Request) -> web.Response:
-    """The answer never depends on the item, not even on whether it exists, so a rater learns nothing from it."""
+    """No decision is looked at, so the answer tells a rater nothing about one."""
     runtime = runtime_of(request)
     labels, _ = await read_body(request, partial(_admit_label, request[PERSON], runtime.settings.criteria))
     async with asyncio.timeout(CONFIRM_SECONDS):
+        history = (await runtime.shared(open_book)).history
+        if erased := next((label.item_id for label in labels if history.erased(label.item_id)), None):
+            raise BadInput(f"item_id: {erased!r} was erased, and nothing more may be stored about it")
         await runtime.kafka.publish_all(Topic.LABELS, labels)
     return _json({"accepted": len(labels)}, 202)
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+import sys
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -11,16 +12,12 @@ from datetime import datetime
 from functools import partial
 from typing import Any, Generic, Self, TypeVar
 
-from monitoring.estimate import Estimate
-from monitoring.outcomes import bad_served
 from monitoring.ranking.methods import Method
-from monitoring.report import Options, gating, panel_of
-from monitoring.views.joined import Joined
 from schemas.dead_letters import DeadLetter
 from schemas.errors import BadInput
 from schemas.record import now
 from schemas.topics import Topic
-from workers.monitor.following import follow_scorecard
+from workers.monitor.following import Disagreement, follow_scorecard
 from workers.pairwise.live import follow_votes
 from workers.runtime import Runtime
 from workers.status import Status, read_status
@@ -30,7 +27,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_PATIENCE_SECONDS = 0.08
+_PATIENCE_SECONDS = 0.06
 _FIRST_PATIENCE_SECONDS = 3
 _STATUS_SECONDS = 20
 _DEAD_LETTERS_SHOWN = 25
@@ -71,22 +68,23 @@ class Latest(Generic[T]):
         return Reading(self._last.value, self._last.at)
 
     async def _refresh(self) -> None:
+        began = time.monotonic()
         try:
             value = await self._read()
         # Whatever went wrong with a figure, the gate in this process must go on.
         except Exception:
             log.exception("the console could not work out a figure")
         else:
-            self._last, self._read_at = Reading(value, now(), behind=False), time.monotonic()
+            self._last, self._read_at = Reading(value, now(), behind=False), began
 
 
 class Figures:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self.report: Latest[dict[str, Any]] = Latest(runtime, self._report)
+        self.disagreements: Latest[list[Disagreement]] = Latest(runtime, self._disagreements)
         self.status: Latest[Status] = Latest(runtime, partial(read_status, runtime.kafka), 2)
         self.dead_letters = Latest(runtime, partial(_latest_dead_letters, runtime.kafka), 2)
-        self._lately = (0, Estimate())
         self._boards: dict[tuple[Method, str | None], Latest[dict[str, Any]]] = {}
 
     @classmethod
@@ -95,7 +93,8 @@ class Figures:
 
     async def keep_warm(self) -> None:
         """So that the first page of the day does not show yesterday's pipeline."""
-        self.report.start()
+        for figure in (self.report, self.disagreements, self.dead_letters):
+            figure.start()
         while True:
             self.status.start()
             await asyncio.sleep(_STATUS_SECONDS)
@@ -107,16 +106,10 @@ class Figures:
         return self._boards.setdefault((method, judge), Latest(self._runtime, rank))
 
     async def _report(self) -> dict[str, Any]:
-        live = await self._runtime.shared(follow_scorecard)
-        return await live.report() | {"bad_served_lately": await live.use(self._bad_served_lately)}
+        return await (await self._runtime.shared(follow_scorecard)).report()
 
-    def _bad_served_lately(self, joined: Joined) -> dict[str, Any]:
-        """Over the monitor's window, since months of sound labels would hide a bad week."""
-        if self._lately[0] != joined.version:
-            scorecard, window = joined.scorecard, Options(last=joined.settings.monitor.window)
-            panels = {name: panel_of(scorecard, name, window) for name in scorecard.labelled_criteria()}
-            self._lately = joined.version, bad_served(gating(scorecard, panels), {})["overall"]
-        return self._lately[1].json()
+    async def _disagreements(self) -> list[Disagreement]:
+        return await (await self._runtime.shared(follow_scorecard)).disagreements(limit=sys.maxsize)
 
 
 async def _latest_dead_letters(kafka: Kafka) -> list[DeadLetter]:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import lru_cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import orjson
@@ -31,6 +31,12 @@ POLICY = (
     f"default-src 'none'; script-src 'self'; style-src 'self' {_STYLE}; img-src data:; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
+
+
+class Paging(NamedTuple):
+    start: int
+    step: int
+    total: int
 
 
 def sentence(cause: object) -> str:

@@ -9,9 +9,9 @@ from jurat.console.desk import desk_of
 from jurat.console.figures import Figures
 from jurat.console.forms import number
 from jurat.console.guard import runtime_of
-from jurat.console.rendering import page
+from jurat.console.rendering import Paging, page
 from schemas.labels import Round
-from workers.monitor.following import follow_scorecard
+from workers.monitor.following import follow_reviews
 from workers.rubrics import rubric_book
 
 _DISAGREEMENTS_ON_A_PAGE = 20
@@ -59,9 +59,16 @@ def _by_date(figures: Mapping[str, Any], rounds: Mapping[str, Round]) -> Mapping
 @routes.get("/disagreements")
 async def get_disagreements(request: web.Request) -> web.Response:
     runtime, step = runtime_of(request), _DISAGREEMENTS_ON_A_PAGE
-    live = await runtime.shared(follow_scorecard)
+    reading = await (await runtime.shared(Figures.open)).disagreements.get()
+    reviews = (await runtime.shared(follow_reviews)).view
     name, start = request.query.get("criterion") or None, number(request.query, "start") or 0
-    found = await live.disagreements(name, step + 1, start)
-    rows = [(each, live.reviews.view.item(each.case.item_id, each.case.attempt)) for each in found[:step]]
-    paging = {"start": start, "step": step, "more": len(found) > step}
-    return await page(request, "disagreements", rows=rows, name=name, criteria=runtime.settings.criteria, **paging)
+    found = [each for each in reading.value or () if name in (None, each.criterion)]
+    return await page(
+        request,
+        "disagreements",
+        reading=reading,
+        rows=[(each, reviews.item(each.case.item_id, each.case.attempt)) for each in found[start : start + step]],
+        name=name,
+        criteria=runtime.settings.criteria,
+        paging=Paging(start, step, len(found)),
+    )

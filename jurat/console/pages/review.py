@@ -11,7 +11,7 @@ from jurat.console.api import CONFIRM_SECONDS
 from jurat.console.desk import Desk, desk_of
 from jurat.console.forms import form_of, number, too_long
 from jurat.console.guard import PERSON, open_to, runtime_of
-from jurat.console.rendering import page, see
+from jurat.console.rendering import Paging, page, see
 from jurat.console.tasks import Task, fault_in
 from monitoring.views.assignments import Note
 from schemas.assignments import Flag, Skip
@@ -61,9 +61,8 @@ async def get_answers(request: web.Request) -> web.Response:
         for task in answered[start : start + _ANSWERS_ON_A_PAGE]
         if (item := desk.item(task))
     ]
-    paging = {"start": start, "step": _ANSWERS_ON_A_PAGE, "more": start + _ANSWERS_ON_A_PAGE < len(answered)}
-    criteria = runtime_of(request).settings.criteria
-    return await page(request, "answers", rows=rows, total=len(answered), criteria=criteria, **paging)
+    paging, criteria = Paging(start, _ANSWERS_ON_A_PAGE, len(answered)), runtime_of(request).settings.criteria
+    return await page(request, "answers", rows=rows, paging=paging, criteria=criteria)
 
 
 @routes.get("/review/{task}")

@@ -3,6 +3,7 @@
 
 const questions = [...document.querySelectorAll(".question")];
 const save = document.querySelector("#save");
+let leaving = false;
 
 function moveFrom(question, step) {
   const place = question ? questions.indexOf(question) : questions.length;
@@ -48,9 +49,9 @@ document.addEventListener("keydown", (event) => {
       event.preventDefault();
       leave(event.target, key);
     }
-  } else if (event.repeat) {
-    // A key that is held down must not label text after text.
-    if (key.length === 1 && key !== " " || key === "enter") event.preventDefault();
+  } else if (event.repeat || leaving) {
+    // A key that is held down, or is meant for the next text, must not answer this one.
+    if (key === "enter") event.preventDefault();
   } else if ((save && labelBy(key, event.target.closest(".question"))) || press(key)) {
     event.preventDefault();
   }
@@ -68,7 +69,12 @@ document.addEventListener("click", (event) => {
 
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+  leaving = !question || confirm(question);
+  if (!leaving) event.preventDefault();
 });
 
-(document.querySelector(".question:has(.fault)") ?? questions[0])?.focus({ preventScroll: !document.querySelector(".fault") });
+window.addEventListener("pageshow", () => (leaving = false));
+
+const faulty = document.querySelector(".question:has(.fault)");
+if (faulty) (faulty.querySelector(".fails :checked") ? faulty.querySelector("textarea") : faulty).focus();
+else questions[0]?.focus({ preventScroll: true });

@@ -6,6 +6,7 @@ from openapi_spec_validator import validate
 
 from jurat.console import api
 from jurat.console.bodies import BODY_BYTES, BODY_RECORDS
+from schemas.labels import Erasure, id_digest
 from tests.support.console import decision, open_console
 from tests.support.scripted import by_marker, error
 from tests.support.site import GATE
@@ -116,6 +117,7 @@ async def test_nothing_is_confirmed_while_kafka_takes_nothing(site, monkeypatch)
 
 async def test_labels_take_the_name_on_the_token(site):
     label = {"item_id": "a", "criterion": "grounded", "label": "pass"}
+    await site.publish("rubrics", Erasure(digest=id_digest("gone").hex()))
     async with open_console(site) as console:
         rater, editor = await console.visitor("rater-1", "rater"), await console.visitor("editor-1", "approver")
         for wrong, cause in (
@@ -123,6 +125,7 @@ async def test_labels_take_the_name_on_the_token(site):
             ({"label": "fail"}, "needs a rationale"),
             ({"label": 3}, "needs pass or fail"),
             ({"criterion": "tone"}, "one of grounded"),
+            ({"item_id": "gone"}, "was erased"),
             ({"weight": 1000}, "cannot set"),
         ):
             reply = await rater.post("/v1/labels", json=[label, label | wrong])

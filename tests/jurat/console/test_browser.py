@@ -78,6 +78,12 @@ async def test_three_raters_label_a_round_and_an_editor_approves_and_rolls_back(
         await rater.keyboard.type("nPrizes are often invented.\n\n")
         await expect(rater.get_by_text("That is all for now")).to_be_visible()
 
+        await site.publish("matches", {"id": "p", "a": "One.", "b": "Other.", "model_a": "x", "model_b": "y"})
+        await (await console.visitor("rater-3", "rater")).sees("/vote", "1 to go")
+        await rater.goto(f"{console.url}/vote")
+        await rater.keyboard.press("t")
+        await expect(rater.get_by_text("You have voted on 1 pair")).to_be_visible()
+
         async def one_in_three_is_bad():
             await editor.goto(console.url)
             return "33.3%" in await editor.locator("#served").inner_text()

@@ -54,7 +54,8 @@ async def test_users_text_stays_text_on_every_page(site):
         await editor.label("fail", MARKUP, note=MARKUP, **{"label.tone é.1": "4"})
         await editor.post("/rubrics/edit?criterion=tone é.1", {"guideline": MARKUP, "note": MARKUP})
         await editor.sees("/pipeline", "not valid JSON")
-        await editor.sees("/judge", "1 labels")
+        await editor.sees("/judge", "Bad texts caught")
+        await editor.sees("/disagreements", "let a bad text through")
         pages = await crawl(editor)
 
     assert {page.status for page in pages.values()} == {200}
@@ -83,7 +84,7 @@ async def test_an_explanation_shows_its_drafts_verdicts_and_labels(site):
             "An earlier draft.*fail The judge objects.*The last draft.*pass Fine.*rater-1 fail Still made up",
             page.words,
         )
-        assert "let a bad text through" in (await editor.get("/disagreements")).words
+        await editor.sees("/disagreements", "let a bad text through")
         for missing in (
             "/explanations?id=sku-2",
             "/explanations?id=%ff%00",
@@ -92,6 +93,18 @@ async def test_an_explanation_shows_its_drafts_verdicts_and_labels(site):
             "/x",
         ):
             assert (await editor.get(missing)).status == 404
+
+
+async def test_labels_on_an_earlier_rubric_are_not_shown_as_the_live_ones(site):
+    async with open_console(site) as console:
+        await console.round_of(decision("a", "A."))
+        editor = await console.visitor("editor-1", "approver")
+        await editor.label()
+        await editor.sees("/", "too few labels")
+        await editor.post("/rubrics/edit?criterion=grounded", {"guideline": "Second."})
+        await editor.post("/rubrics/grounded/2", {"action": "approve"})
+        page = await editor.sees("/", "measured on version 1; version 2 is live now")
+        assert "no labels" in page.words
 
 
 async def test_two_approvers_cannot_both_act_on_one_version(site):
