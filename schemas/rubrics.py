@@ -108,7 +108,7 @@ class RubricEvent(Record):
     rubric: Rubric | None = None
     evidence: Evidence | None = None
     episodes: list[str] = Field([], description="The episodes of drift that this answers.")
-    guideline: str | None = Field(None, description="What jurat.toml now says, in an event that start-up wrote.")
+    guideline: str | None = Field(None, description="What jurat.toml now says, if that is the news.")
     model: str | None = Field(None, description="The judge model from now on.")
     share: float | None = Field(None, ge=0, le=1, description="Of live traffic, for a candidate to judge in shadow.")
 

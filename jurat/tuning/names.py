@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from schemas.errors import BadInput
 from schemas.settings import Settings
+from workers.tuning.book import signed
 
 
 def known_name(name: str, criteria: Collection[str]) -> str:
@@ -27,7 +28,8 @@ def add_by_option(parser: argparse.ArgumentParser) -> None:
 
 
 def person(args: argparse.Namespace) -> str:
+    """Checked before any work is paid for."""
     try:
-        return str(getpass.getuser() if args.by is None else args.by)
+        return signed(getpass.getuser() if args.by is None else args.by)
     except (KeyError, OSError):
         raise BadInput("say who does this with --by NAME") from None

@@ -21,11 +21,11 @@ T = TypeVar("T")
 
 async def propose(runtime: Runtime, book: RubricBook, args: argparse.Namespace) -> None:
     lineage = lineage_of(book, args.criterion)
-    name, guideline, given = lineage.criterion, args.guideline, None
+    name, guideline, given, configured = lineage.criterion, args.guideline, None, None
     if args.file and (given := read_rubrics(args.file).get(name)) is None:
         raise BadInput(f"{args.file} has no rubric for {name}")
     if guideline is None and not (given or args.rule or args.drop_rule or args.drop_anchor):
-        guideline = runtime.settings.criteria[known_name(name, runtime.settings.criteria)].guideline
+        guideline = configured = runtime.settings.criteria[known_name(name, runtime.settings.criteria)].guideline
     added = [" ".join(rule.split()) for rule in args.rule]
     if not all(added):
         raise BadInput("a rule is blank")
@@ -39,7 +39,7 @@ async def propose(runtime: Runtime, book: RubricBook, args: argparse.Namespace) 
             anchors=tuple(_without(start.anchors, args.drop_anchor, "anchor")),
         )
 
-    version = await book.propose(name, edit, person(args), args.note, base=lineage.live.number)
+    version = await book.propose(name, edit, person(args), args.note, lineage.live.number, configured)
     if not args.json:
         say(*rubric_diff(lineage.version(version.base).rubric, version.rubric), "")
     _tell(version, args, f"is a candidate. To make it live: jurat rubric approve {name} {version.number} --by NAME")

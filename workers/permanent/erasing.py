@@ -2,6 +2,7 @@
 
 import sqlite3
 import sys
+import time
 from collections.abc import Awaitable, Callable, Hashable
 from contextlib import closing
 from functools import partial
@@ -29,7 +30,7 @@ _VIEWS: dict[str, Callable[[Runtime], Awaitable[Any]]] = {
     "traffic": follow_traffic,
     "votes": follow_votes,
 }
-_TRIES = 3
+_TRIES = 4
 
 
 async def erase(runtime: Runtime, ids: set[str]) -> dict[Topic, int]:
@@ -38,19 +39,23 @@ async def erase(runtime: Runtime, ids: set[str]) -> dict[Topic, int]:
     # The marks go first: from then on no worker shows the ids or copies them again.
     for topic in (Topic.ITEMS, Topic.RUBRICS):
         await _mark(kafka, topic, digests)
-    found = dict.fromkeys(_HOLDING_IDS, 0)
-    for topic in _HOLDING_IDS:
-        scrub, tries = partial(_scrubbed, topic, ids), 0
-        # A label for one of the ids may arrive during a rewrite.
-        while count := sum([scrub(entry.value) != entry.value async for entry in kafka.read(topic)]):
-            if (tries := tries + 1) > _TRIES:
-                raise Unavailable(f"records of the id keep arriving on {kafka.name(topic)}; stop them, and try again")
-            if topic is Topic.VOTES:
-                await _mark(kafka, topic, digests)
-            await rewrite(kafka, topic, scrub, partial(_subject, topic))
-            found[topic] += count
+    found = {topic: await _clean_topic(kafka, topic, ids, digests) for topic in _HOLDING_IDS}
     await _clean_disk(runtime, ids)
     return found
+
+
+async def _clean_topic(kafka: Kafka, topic: Topic, ids: set[str], digests: set[str]) -> int:
+    """Rewrite it until it is clean, since a label for one of the ids may arrive during a rewrite."""
+    scrub, found = partial(_scrubbed, topic, ids), 0
+    for _ in range(_TRIES):
+        started = time.monotonic()
+        if not (count := sum([scrub(entry.value) != entry.value async for entry in kafka.read(topic)])):
+            return found
+        seconds_to_read, found = time.monotonic() - started, found + count
+        if topic is Topic.VOTES:
+            await _mark(kafka, topic, digests)
+        await rewrite(kafka, topic, scrub, partial(_subject, topic), seconds_to_read)
+    raise Unavailable(f"records of the id keep arriving on {kafka.name(topic)}; stop them, and try again")
 
 
 async def _mark(kafka: Kafka, topic: Topic, digests: set[str]) -> None:

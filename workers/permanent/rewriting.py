@@ -15,16 +15,15 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from schemas import limits
 from schemas.errors import Unavailable
-from schemas.topics import Entry, Topic
+from schemas.topics import COPY_OF, Entry, Topic
 from workers.stream.kafka import REQUEST_SECONDS, Kafka, close_quickly
 from workers.stream.security import explain
 
 log = logging.getLogger(__name__)
 
-COPY_OF = "copy-of"
-"""The header of a copy: the offset that the record first had."""
-
 _MOST_PASSES = 100
+_LONGEST_TRANSACTION = 900
+"""Seconds: the most that a broker allows by default."""
 _SET_ON_TOPIC = 1
 """The source, in DescribeConfigs, of a setting that is the topic's own."""
 
@@ -50,15 +49,14 @@ async def each_once(kafka: Kafka, topic: Topic, bounds: tuple[int, int]) -> Asyn
                 yield entry
 
 
-async def rewrite(kafka: Kafka, topic: Topic, scrub: Scrub, subject: Subject) -> None:
+async def rewrite(kafka: Kafka, topic: Topic, scrub: Scrub, subject: Subject, seconds_to_read: float) -> None:
     """Keep the order, keys, headers and timestamps of what `scrub` leaves, while others go on publishing."""
     (partition,) = kafka.partitions[topic]
-    first, end = (await kafka.bounds([partition]))[partition]
     producer = AIOKafkaProducer(
         **kafka.options,
         transactional_id=kafka.group("erase"),
         # If this process is killed, readers see nothing new on the topic until the transaction times out.
-        transaction_timeout_ms=min(900_000, 15_000 + (end - first) // 2),
+        transaction_timeout_ms=int(1000 * min(_LONGEST_TRANSACTION, 15 + 30 * seconds_to_read)),
         max_batch_size=512 * 1024,
         max_request_size=limits.MESSAGE_BYTES,
     )

@@ -49,9 +49,18 @@ class RubricBook:
         raise Unavailable("Kafka took the change but has not shown it yet; see `jurat rubric history`")
 
     async def propose(
-        self, criterion: str, edit: Callable[[Rubric], Rubric], by: str, note: str = "", base: int | None = None
+        self,
+        criterion: str,
+        edit: Callable[[Rubric], Rubric],
+        by: str,
+        note: str = "",
+        base: int | None = None,
+        configured: str | None = None,
     ) -> Version:
-        """A person's edit of the live rubric becomes a candidate. With `base`, only if that version is still live."""
+        """A person's edit of the live rubric becomes a candidate. With `base`, only if that version is still live.
+
+        `configured` is the settings' guideline, if that is the edit, so that start-up does not propose it as well.
+        """
         proposed: list[Rubric] = []
 
         def decide(lineage: Lineage) -> RubricEvent | None:
@@ -63,7 +72,9 @@ class RubricBook:
                 raise BadInput(f"the rubric is too large: over the size limit of {_RUBRIC_BYTES:,} bytes")
             if rubric.says_the_same(live):
                 raise BadInput(f"that is what the live version of {criterion} says already")
-            return None if waiting(lineage, rubric) else proposal(lineage, rubric, live.version, "person", by, note)
+            if waiting(lineage, rubric):
+                return None
+            return proposal(lineage, rubric, live.version, "person", by, note, guideline=configured)
 
         event = await self.write(criterion, decide)
         lineage = self.history.lineage(criterion)
@@ -112,10 +123,14 @@ class RubricBook:
         return self.history.lineage(criterion).version(event.version if event else None)
 
 
-def event_of(lineage: Lineage, action: Action, by: str, note: str = "", **more: Any) -> RubricEvent:
+def signed(by: str) -> str:
     if not 0 < len(by.strip()) <= limits.NAME_CHARS:
         raise BadInput(f"the history needs the name of who does this, of at most {limits.NAME_CHARS} characters")
-    return RubricEvent(criterion=lineage.criterion, action=action, by=by.strip(), note=limits.clip(note), **more)
+    return by.strip()
+
+
+def event_of(lineage: Lineage, action: Action, by: str, note: str = "", **more: Any) -> RubricEvent:
+    return RubricEvent(criterion=lineage.criterion, action=action, by=signed(by), note=limits.clip(note), **more)
 
 
 def proposal(

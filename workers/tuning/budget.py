@@ -18,7 +18,7 @@ class Budget:
     def __init__(self, at_once: Callable[[], int], max_calls: int | None = None, max_cost: float | None = None) -> None:
         self.usage = Usage()
         self.reserved = 0
-        """Calls that are kept back for later."""
+        """Calls that are kept back for later, up to half of the budget, so that every run gets somewhere."""
         self._at_once, self._max_calls, self._max_cost = at_once, max_calls, max_cost
         self._in_flight = 0
         self._queue, self._freed = asyncio.Lock(), asyncio.Event()
@@ -47,10 +47,13 @@ class Budget:
         await asyncio.sleep(0)
 
     def _affords(self, calls: int) -> bool:
-        spent, wanted = self.usage, calls + self.reserved
-        if self._max_calls is not None and spent.calls + wanted > self._max_calls:
+        spent = self.usage
+        if self._max_calls is not None and not self._within(self._max_calls, spent.calls, calls, price=1):
             return False
         if self._max_cost is None:
             return True
         # The price of a call is known only after it, so the first goes alone and the rest are taken to be average.
-        return spent.cost * (1 + wanted / spent.calls) <= self._max_cost if spent.calls else calls == 1
+        return self._within(self._max_cost, spent.cost, calls, spent.cost / spent.calls) if spent.calls else calls == 1
+
+    def _within(self, most: float, spent: float, calls: int, price: float) -> bool:
+        return spent + calls * price + min(self.reserved * price, most / 2) <= most

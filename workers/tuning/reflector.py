@@ -18,8 +18,8 @@ from workers.model.replies import ReplyFormat, text_field
 
 _RULES_PER_EDIT = 3
 _RULE_CHARS = 500
-_SHOWN_BYTES = 3000
-"""Of each text and context in the reflector's prompt."""
+_SHOWN_BYTES = 16_000
+"""Of the focus set's contexts together, and of its texts, so that the prompt fits a small model."""
 _REFUSALS_SHOWN = 4
 
 
@@ -60,11 +60,11 @@ class Reflector:
     async def propose(self, rubric: Rubric, focus: Answers, refused: Sequence[dict[str, Any]], sample: int) -> Edit:
         anchors = self._settings.max_anchors
         system = render("reflector_system", criterion=rubric.criterion, most_rules=_RULES_PER_EDIT, anchors=anchors)
-        mistakes = [self._mistake(example, answer) for example, answer in focus.items()]
+        mistakes = [self._mistake(example, answer, _SHOWN_BYTES // len(focus)) for example, answer in focus.items()]
         user = render("reflector_user", rubric=rubric, mistakes=mistakes, refused=refused[-_REFUSALS_SHOWN:])
         return await self._model.ask(Prompt(system, user), _FORMAT, sample)
 
-    def _mistake(self, example: Example, answer: Answer) -> dict[str, Any]:
+    def _mistake(self, example: Example, answer: Answer, room: int) -> dict[str, Any]:
         if answer.fails == example.fails:
             what = "the judge failed it for the wrong reason"
         else:
@@ -74,12 +74,12 @@ class Reflector:
                 else "the judge failed it, and people passed it"
             )
         context = example.item.context
-        if len(whole := to_json(context)) > _SHOWN_BYTES:
-            context = limits.clip(whole.decode(), _SHOWN_BYTES)
+        if len(whole := to_json(context)) > room:
+            context = limits.clip(whole.decode(), room)
         return {
             "what": what,
             "context": context,
-            "text": limits.clip(example.item.text, _SHOWN_BYTES),
+            "text": limits.clip(example.item.text, room),
             "reason": answer.reason,
             "rationales": [limits.clip(each) for each in example.rationales] if self._reasons else [],
         }

@@ -21,10 +21,12 @@ from workers.tuning.reflector import BadEdit, Reflector
 
 log = logging.getLogger(__name__)
 
-Stop = Literal["thresholds", "rounds", "no_mistakes", "budget", "too_small"]
+Stop = Literal["thresholds", "rounds", "no_mistakes", "budget", "reflector", "too_small"]
 
-MOST_ERRORS = 0.2
+_MOST_ERRORS = 0.2
 """The share of a split that may give errors. Beyond it, what is left says little about the whole."""
+_REFLECTOR_FAILURES = 2
+"""In a row, after which the search ends."""
 
 
 class Step(NamedTuple):
@@ -60,6 +62,7 @@ class Search:
         self._shown: Counter[Example] = Counter()
         self._refused: list[dict[str, Any]] = []
         self._tried: list[Rubric] = []
+        self._reflector_failures = 0
 
     async def run(self) -> Stop:
         try:
@@ -70,6 +73,8 @@ class Search:
                 if not (focus := await self._focus()):
                     return "no_mistakes"
                 self._note(await self._round(number, focus))
+                if self._reflector_failures >= min(_REFLECTOR_FAILURES, self._settings.rounds):
+                    return "reflector"
         except BudgetSpent:
             return "budget"
         return "thresholds" if self._clears_thresholds() else "rounds"
@@ -110,7 +115,7 @@ class Search:
         unjudged.sort(key=lambda example: (example.fails not in erring, likeliest[self._was_right.get(example)]))
         for number, batch in enumerate(_growing(unjudged, size)):
             # Where mistakes are scarce, half a set is enough: the rest would cost more than trying the edit.
-            if sum(not self._shown[example] for example in self._mistakes()) >= (size if number < 1 else size / 2):
+            if sum(not self._shown[example] for example in self._mistakes()) >= (size / 2 if number else size):
                 break
             self._learn(await self._ask(self.best, batch))
         chosen = sorted(self._mistakes(), key=lambda example: self._shown[example])[:size]
@@ -129,7 +134,9 @@ class Search:
             async with self._budget.slot():
                 edit = await self._reflector.propose(self.best, focus, self._refused, number)
         except ModelError as error:
+            self._reflector_failures += 1
             return Step(number, False, f"the reflector gave no edit ({error})")
+        self._reflector_failures = 0
         try:
             candidate = self._reflector.edited(self.best, edit, list(focus))
             if candidate in self._tried:
@@ -170,7 +177,7 @@ class Search:
             # An error says nothing either way, so the best rubric's answer stands in for it.
             unanswered = {example: best[example] for example in batch if example not in answers}
             answers |= unanswered
-            if len(unanswered) > max(1, MOST_ERRORS * len(batch)):
+            if len(unanswered) > max(1, _MOST_ERRORS * len(batch)):
                 raise BadEdit("the judge gives errors with it")
             if sum(answer.fails and not example.fails for example, answer in answers.items()) > self._may_lose:
                 raise BadEdit("it fails too many good texts, and falls below the recall floor")
@@ -188,6 +195,6 @@ def _growing(examples: list[Example], size: int) -> Iterator[list[Example]]:
 
 
 def require_answers(answers: Answers, examples: Sequence[Example], examiner: Examiner) -> None:
-    if len(answers) < (1 - MOST_ERRORS) * len(examples):
+    if len(answers) < (1 - _MOST_ERRORS) * len(examples):
         missing = len(examples) - len(answers)
         raise Unavailable(f"{missing} of {len(examples)} benchmark items got no answer: {examiner.last_error}")

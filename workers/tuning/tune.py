@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from monitoring.benchmark import SPLITS, Benchmark
@@ -63,7 +62,7 @@ async def tune(
     try:
         before = await examiner.answers(start, test, reasons=True)
     except BudgetSpent:
-        summary = "Not tuned: the budget ran out before the current rubric was measured. Run it again to go on."
+        summary = "Not tuned: the budget ran out before the current rubric was measured."
         return Tuned(start, start, False, evidence({}, {}), "budget", summary)
     require_answers(before, test, examiner)
 
@@ -72,13 +71,17 @@ async def tune(
     stopped = await search.run()
     budget.reserved, best, after = 0, start, before
     if search.best is not start:
-        with suppress(BudgetSpent):
+        try:
             after, best = await examiner.answers(search.best, list(before), reasons=True), search.best
+        except BudgetSpent:
+            stopped = "budget"
         require_answers(after, list(before), examiner)
         before = {example: before[example] for example in after}
     improved = Scoring(list(before), not vanilla).gain(before, after) > 0
     found = evidence(before, after)
     summary = _summary(found, improved, best is not start, stopped)
+    if stopped == "reflector" and best is start:
+        summary = f"Not tuned: {search.steps[-1].outcome}."
     return Tuned(start, best, improved, found, stopped, summary, search.steps, examiner.errors)
 
 
@@ -102,6 +105,6 @@ def _summary(evidence: Evidence, improved: bool, won_validation: bool, stopped: 
     why = {
         "thresholds": "it clears every threshold on validation already",
         "no_mistakes": "it makes no mistake on train to learn from",
-        "budget": "the budget ran out before an edit had won",
+        "budget": "the budget ran out before an edit had won and been measured",
     }
     return f"No better than the current rubric: {why.get(stopped, 'no edit scored higher on validation')}."

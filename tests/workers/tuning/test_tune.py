@@ -122,6 +122,18 @@ async def test_the_budget_is_never_passed_and_a_second_run_pays_for_nothing_twic
     assert len({str(call.body) for call in model.calls}) == len(model.calls)
 
 
+async def test_a_budget_smaller_than_the_test_split_still_gets_there_run_by_run(run):
+    cache, data = {}, blind_spots.labelled(100, flaws=["hype"])
+    results = [await run(data, cache=cache, max_calls=30) for _ in range(8)]
+    assert [each.improved for each in (results[0], results[-1])] == [False, True]
+
+
+async def test_a_reflector_that_cannot_answer_is_named_as_the_cause(run):
+    tuned = await run(roles={"edit": lambda call: "no JSON"})
+    assert (tuned.improved, tuned.evidence.rounds) == (False, 2)
+    assert tuned.summary.startswith("Not tuned: the reflector gave no edit")
+
+
 async def test_a_budget_of_money_holds(run, offline):
     offline.configure(models={"default": {"input_price": 100}})
     tuned = await run(max_cost=2)
