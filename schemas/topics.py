@@ -30,6 +30,10 @@ class Topic(StrEnum):
 PERMANENT = frozenset({Topic.LABELS, Topic.ITEMS, Topic.ROUNDS, Topic.DRIFT, Topic.RUBRICS, Topic.ACCESS, Topic.VOTES})
 """These never expire, are never compacted, and have one partition, so every reader sees one order."""
 
+DAY_MS = 86_400_000
+LEDGER_MARGIN_MS = 7 * DAY_MS
+"""How much longer proposals are kept than decisions, so that a ledger that was down can still tell a repeat."""
+
 COPY_OF = "copy-of"
 """The header on a record that an erasure copied forward: the offset that it first had."""
 

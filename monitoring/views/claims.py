@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 from filelock import FileLock, Timeout
 
 from monitoring.views.view import View
-from schemas.topics import Entry, Topic
+from schemas.topics import LEDGER_MARGIN_MS, Entry, Topic
 
 FINGERPRINT = "fingerprint"
 """The header on a proposal that holds the hash of the submitted text and context."""
@@ -77,10 +77,10 @@ class Claims(View):
             self._prune(min(entries[-1].timestamp, int(time.time() * 1000)))
 
     def _prune(self, now: int) -> None:
-        """Twice the window, because another partition may be further behind than this one."""
+        """With a margin, because another partition may be further behind than this one."""
         oldest = "SELECT rowid FROM claims ORDER BY rowid LIMIT ?"
         self.db.execute(
             f"DELETE FROM claims WHERE rowid IN ({oldest}) AND seen < ?",
-            (2 * self._since_pruned, now - 2 * self.window_ms),
+            (2 * self._since_pruned, now - self.window_ms - LEDGER_MARGIN_MS),
         )
         self._since_pruned = 0

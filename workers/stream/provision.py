@@ -10,13 +10,9 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from schemas import limits
 from schemas.errors import BadInput, Unavailable
 from schemas.settings.kafka import KafkaSettings
-from schemas.topics import PERMANENT, SINGLE_PARTITION, Topic
+from schemas.topics import DAY_MS, LEDGER_MARGIN_MS, PERMANENT, SINGLE_PARTITION, Topic
 from workers.stream.kafka import Kafka
 from workers.stream.security import explain
-
-DAY_MS = 86_400_000
-LEDGER_MARGIN_MS = 7 * DAY_MS
-"""How much longer proposals are kept than decisions, so that a ledger that was down can still tell a repeat."""
 
 _KEYED_ALIKE = (Topic.DRAFTS, Topic.CRITIQUES, Topic.PROPOSALS)
 _WRITTEN_BY_OTHERS = {Topic.EXPLANATIONS, Topic.PAIRS, Topic.LABELS, Topic.VOTES, Topic.VERDICTS}
