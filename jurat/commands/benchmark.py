@@ -106,8 +106,9 @@ async def _import(args: argparse.Namespace, settings: Settings) -> None:
         log.warning("%d labels have no text, and join the benchmark only if it comes", added.textless)
     if unexplained := sum(_lacks_rationale(label, settings) for _, label in labelled):
         log.warning("%d fails have no rationale: they count for specificity, but not for reasoning", unexplained)
-    there = f"{len(items) - added.items:,} and {len(labelled) - added.labels:,} were there already, or are erased"
-    print(f"Imported {added.items:,} texts and {added.labels:,} labels; {there}", file=sys.stderr)
+    skipped = len(labelled) - added.labels
+    there = f"; {skipped:,} labels were there already, or are of erased ids" if skipped else ""
+    print(f"Imported {added.items:,} texts and {added.labels:,} labels{there}", file=sys.stderr)
 
 
 def _lacks_rationale(label: Label, settings: Settings) -> bool:

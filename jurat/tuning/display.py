@@ -43,7 +43,7 @@ def print_evidence(evidence: Evidence) -> None:
             ]
             header = ("id", "people", "before", "after", "text", "reason after")
             print_table(header, listed, _counted(title, count, len(listed)))
-    spent = f"{evidence.rounds} rounds, {evidence.calls:,} model calls"
+    spent = f"{evidence.rounds} round{'s' * (evidence.rounds != 1)}, {evidence.calls:,} model calls"
     spent += f", costing {evidence.cost:.4g}" if evidence.cost else ""
     say(
         "",

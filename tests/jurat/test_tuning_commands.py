@@ -106,6 +106,14 @@ async def test_synthesised_cases_are_queued_and_are_not_truth_until_labelled(sit
     assert (await site.run("benchmark", "show", "--json")).json["criteria"][CRITERION]["sources"] == {"borderline": 1}
 
 
+async def test_erasing_an_id_takes_the_cases_that_borrowed_its_context(site, model):
+    model.script = lambda call: {"text": "Borderline."}
+    await site.publish("items", *({"item_id": name, "text": "T", "context": f"{name} watched"} for name in "ab"))
+    await site.run("benchmark", "synthesize", "--count", "2")
+    await site.run("erase", "a")
+    assert [item["context"] for item in await site.read("items") if "context" in item] == ["b watched"] * 2
+
+
 async def test_the_meta_judge_is_checked_against_people(offline, model):
     model.script = blind_spots.script
     rows = ["Judge reason,Rationale,Label", "hype,so much hype,Same", "hype,spoiler,different", "hype,overblown,yes"]

@@ -22,8 +22,10 @@ from workers.permanent.rewriting import rewrite
 from workers.runtime import Runtime
 from workers.stream.kafka import Kafka
 from workers.tuning.cache import ReplyCache, cache_file
+from workers.tuning.case_ids import case_family
 
-_HOLDING_IDS = (Topic.ITEMS, Topic.LABELS, Topic.ROUNDS, Topic.RUBRICS, Topic.VOTES)
+_HOLDING_IDS = (Topic.LABELS, Topic.ROUNDS, Topic.RUBRICS, Topic.VOTES, Topic.ITEMS)
+"""Items go last: a second run finds the synthesised cases there."""
 _ID_FIELDS = {Topic.VOTES: ("pair_id",), Topic.LABELS: ("item_id", "id")}
 _VIEWS: dict[str, Callable[[Runtime], Awaitable[Any]]] = {
     "reviews": follow_reviews,
@@ -35,13 +37,21 @@ _TRIES = 4
 
 async def erase(runtime: Runtime, ids: set[str]) -> dict[Topic, int]:
     """How many records of each topic were dropped or changed. Running it again finishes a run that was killed."""
-    kafka, digests = runtime.kafka, {id_digest(each).hex() for each in ids}
+    kafka = runtime.kafka
+    ids = ids | await _cases_from(kafka, ids)
+    digests = {id_digest(each).hex() for each in ids}
     # The marks go first: from then on no worker shows the ids or copies them again.
     for topic in (Topic.ITEMS, Topic.RUBRICS):
         await _mark(kafka, topic, digests)
     found = {topic: await _clean_topic(kafka, topic, ids, digests) for topic in _HOLDING_IDS}
     await _clean_disk(runtime, ids)
     return found
+
+
+async def _cases_from(kafka: Kafka, ids: set[str]) -> set[str]:
+    families = set(map(case_family, ids))
+    stored = {str(_fields(entry.value).get("item_id")) async for entry in kafka.read(Topic.ITEMS)}
+    return {each for each in stored if each.rpartition("-")[0] in families}
 
 
 async def _clean_topic(kafka: Kafka, topic: Topic, ids: set[str], digests: set[str]) -> int:

@@ -22,6 +22,7 @@ from workers.monitor.following import follow_reviews, follow_traffic
 from workers.rubrics import live_rubrics
 from workers.runtime import Runtime
 from workers.tuning.budget import Budget
+from workers.tuning.case_ids import case_family
 from workers.tuning.live import background_pace
 
 log = logging.getLogger(__name__)
@@ -34,6 +35,7 @@ _CASE = ReplyFormat(
 
 
 class Seed(NamedTuple):
+    id: str
     context: Any
     text: str | None = None
 
@@ -55,7 +57,7 @@ async def synthesise(runtime: Runtime, criteria: list[str], count: int, raters: 
         except (ModelError, Unavailable) as error:
             errors.append(error)
             return None
-        name = f"case-{fingerprint(text, seed.context)[:16]}"
+        name = f"{case_family(seed.id)}-{fingerprint(text, seed.context)[:10]}"
         return Item(item_id=name, text=text, context=seed.context, generator=model.name, source="borderline")
 
     wanted = [write(rubrics[name], *each) for name in criteria for each in zip(range(count), cycle(seeds))]
@@ -80,8 +82,10 @@ async def _seeds(runtime: Runtime, known: list[Item], count: int) -> list[Seed]:
     """Recent traffic, then the benchmark's contexts. Its texts are never shown: a near copy could cross the splits."""
     traffic, labelled = await runtime.shared(follow_traffic), {item.item_id for item in known}
     recent = [decision for decision in traffic.view.recent(4 * count) if decision.id not in labelled]
-    seeds = [Seed(decision.context, decision.attempts[-1].text) for decision in recent]
-    contexts = [Seed(item.context) for item in known if item.context is not None and item.source != "borderline"]
+    seeds = [Seed(decision.id, decision.context, decision.attempts[-1].text) for decision in recent]
+    contexts = [
+        Seed(item.item_id, item.context) for item in known if item.context is not None and item.source != "borderline"
+    ]
     random.shuffle(seeds)
     random.shuffle(contexts)
-    return (seeds + contexts)[:count] or [Seed(None)]
+    return (seeds + contexts)[:count] or [Seed("", None)]
