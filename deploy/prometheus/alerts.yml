@@ -70,6 +70,13 @@ groups:
         annotations:
           summary: "Drift on {{ $labels.criterion }}, by the rule {{ $labels.rule }}. See `jurat report`."
 
+      - alert: JuratMonitorFailing
+        # One failure may be a passing fault. A step that keeps failing is tried at least once an hour.
+        expr: sum(increase(jurat_monitor_failures_total[3h])) > 2 and sum(increase(jurat_monitor_failures_total[70m])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "A step of the monitor keeps failing, so drift may go unseen. Its log says why."
+
       - alert: JuratManyDropped
         expr: >-
           sum(increase(jurat_decisions_total{outcome="dropped"}[1h])) / sum(increase(jurat_decisions_total[1h])) > 0.5

@@ -101,3 +101,17 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning }
             exp_annotations: { summary: Over half of the last hour's explanations were dropped. }
+
+  - name: one failure of the monitor does not alert, and repeated ones do until they stop, even an hour apart
+    interval: 1m
+    input_series:
+      - { series: jurat_monitor_failures_total, values: 0x9 1x19 2+1x4 6x59 7x59 8x59 9x120 }
+    alert_rule_test:
+      - { eval_time: 25m, alertname: JuratMonitorFailing }
+      - eval_time: 35m
+        alertname: JuratMonitorFailing
+        exp_alerts: &failing
+          - exp_labels: { severity: warning }
+            exp_annotations: { summary: "A step of the monitor keeps failing, so drift may go unseen. Its log says why." }
+      - { eval_time: 270m, alertname: JuratMonitorFailing, exp_alerts: *failing }
+      - { eval_time: 290m, alertname: JuratMonitorFailing }
