@@ -63,7 +63,7 @@ def shortfalls(panel: Panel, answers: Answers, rows: Bools) -> dict[str, Estimat
     size, marks, weights = panel.size[rows], answers.marks[rows], panel.weights[rows]
     if not panel.has_classes:
         apart = np.abs(panel.points[:, None] - panel.points) / max(np.ptp(panel.points), 1)
-        to_panel = panel.counts[rows] @ apart
+        to_panel = panel.counts[rows] @ (apart if panel.ordered else apart > 0)
         of_judge = to_panel[np.arange(len(marks)), marks] / size
         of_raters = (to_panel * panel.counts[rows]).sum(1) / (size * (size - 1))
         return {"distance": _mean_gap(of_judge - of_raters, np.ones(len(marks)), weights)}

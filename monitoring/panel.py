@@ -58,17 +58,23 @@ class Answers(NamedTuple):
 
 
 class Panel:
-    """The raters' labels decide whether this is pass and fail or a scale. Marks of the other kind are `ignored`."""
+    """The raters' labels decide whether this is pass and fail or a scale. Marks of the other kind are `ignored`.
 
-    def __init__(self, cases: Sequence[Case], pass_mark: int | None = None) -> None:
+    With a pass mark, numbers can stand for pass and fail, and do so where most labels or most verdicts are words.
+    """
+
+    def __init__(self, cases: Sequence[Case], pass_mark: int | None = None, *, nominal: bool = False) -> None:
         self.cases, self.pass_mark = cases, pass_mark
         said = [(row, rater, label.label) for row, case in enumerate(cases) for rater, label in case.labels.items()]
-        self.ordered = 2 * sum(not isinstance(mark, str) for _, _, mark in said) > len(said)
-        given = Counter([mark for _, _, mark in said] + [v.label for case in cases for v in case.verdicts.values()])
+        of_raters = Counter(mark for _, _, mark in said)
+        of_judges = Counter(verdict.label for case in cases for verdict in case.verdicts.values())
+        self.numbered = _mostly(int, of_raters) and (pass_mark is None or not _mostly(str, of_judges))
+        self.ordered = self.numbered and not nominal
+        given = of_raters + of_judges
         self.marks, self._column = self._scale(given)
         self.ignored = sum(n for mark, n in given.items() if mark not in self._column)
-        self.points = np.array(self.marks if self.ordered else [0, 1], dtype=float)
-        self.has_classes = pass_mark is not None or not self.ordered
+        self.points = np.array(self.marks if self.numbered else [0, 1], dtype=float)
+        self.has_classes = pass_mark is not None or not self.numbered
         self.mark_fails = np.array([is_fail(mark, pass_mark) for mark in self.marks])
 
         said = [entry for entry in said if entry[2] in self._column]
@@ -98,7 +104,7 @@ class Panel:
 
     def _scale(self, given: Counter[Mark]) -> tuple[list[Mark], dict[Mark, int]]:
         numbers = [mark for mark, _ in given.most_common() if isinstance(mark, int) and abs(mark) <= LARGEST_POINT]
-        if self.ordered:
+        if self.numbered:
             points: list[Mark] = [*sorted(numbers[:MOST_POINTS] or [0])]
             return points, {mark: column for column, mark in enumerate(points)}
         split: dict[Mark, int] = {} if self.pass_mark is None else {n: int(n < self.pass_mark) for n in numbers}
@@ -132,6 +138,10 @@ class Panel:
                 with_judge, among_raters = reasons_to_compare(case, verdict, self.pass_mark)
                 answers.matches[row], answers.raters_match[row] = _same(case, with_judge), _same(case, among_raters)
         return answers
+
+
+def _mostly(kind: type, marks: Counter[Mark]) -> bool:
+    return 2 * sum(n for mark, n in marks.items() if isinstance(mark, kind)) > marks.total()
 
 
 def _same(case: Case, pairs: list[tuple[str, str]]) -> float:

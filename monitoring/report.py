@@ -39,7 +39,7 @@ class Options:
 def panel_of(scorecard: Scorecard, criterion: str, options: Options | None = None) -> Panel:
     options, described = options or Options(), scorecard.criteria.get(criterion)
     pass_mark = described.pass_mark if described and options.pass_mark is None else options.pass_mark
-    return Panel(scorecard.cases(criterion)[-(options.last or 0) :], pass_mark)
+    return Panel(scorecard.cases(criterion)[-(options.last or 0) :], pass_mark, nominal=options.level == "nominal")
 
 
 def recent_panels(scorecard: Scorecard, options: Options) -> dict[str, Panel]:
@@ -109,7 +109,7 @@ class _Section:
             return raters.panel_figures(panel, rows, self.options.level)
 
         return {
-            "scale": self.options.level if panel.ordered else "pass_fail",
+            "scale": self.options.level if panel.numbered else "pass_fail",
             "items": int(self.everything.sum()),
             "labels": len(panel.label_case),
             "tied": int((self.everything & (panel.majority < 0)).sum()),

@@ -1,5 +1,6 @@
 """Joins people's labels to the verdicts on the very drafts that they labelled, in whatever order all of it arrives."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -53,6 +54,8 @@ class _Known:
     verdicts: dict[tuple[str, int], dict[Judge, Verdict]] = field(default_factory=dict)
     drafts: dict[int, _Draft] = field(default_factory=dict)
     same_reason: dict[str, bool] = field(default_factory=dict)
+    named_attempts: dict[str, list[int]] = field(default_factory=dict)
+    """By criterion, those that a label names, in order."""
 
     def last_attempt(self) -> int:
         decided = [attempt for attempt, draft in self.drafts.items() if draft.last]
@@ -64,8 +67,7 @@ class _Known:
             return label.unseen or 0
         if attempt not in self.drafts and (label.criterion, attempt - 1) not in self.verdicts:
             return 0
-        labelled = {other for criterion, _, other in self.labels if criterion == label.criterion and other is not None}
-        return attempt - sum(other < attempt for other in labelled)
+        return attempt - bisect_left(self.named_attempts.get(label.criterion, ()), attempt)
 
 
 class Scorecard:
@@ -84,9 +86,12 @@ class Scorecard:
         self._arrivals = count()
 
     def add_label(self, label: Label, arrived: int | None = None) -> None:
-        labels, key = self._touch(label.item_id).labels, (label.criterion, label.rater, label.attempt)
-        first, _ = labels.pop(key, (next(self._arrivals) if arrived is None else arrived, None))
-        labels[key] = first, label
+        known, key = self._touch(label.item_id), (label.criterion, label.rater, label.attempt)
+        first, _ = known.labels.pop(key, (next(self._arrivals) if arrived is None else arrived, None))
+        known.labels[key] = first, label
+        if label.attempt is not None:
+            named = known.named_attempts.setdefault(label.criterion, [])
+            named[bisect_left(named, label.attempt) : bisect_right(named, label.attempt)] = [label.attempt]
 
     def add_verdict(self, verdict: Verdict) -> None:
         verdicts = self._touch(verdict.item_id).verdicts.setdefault((verdict.criterion, verdict.attempt), {})

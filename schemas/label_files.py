@@ -38,13 +38,15 @@ _ALIASES = {
     "text": ALIASES["text"],
 }
 _WHY = ("rationale", "reason", "comment", "comments", "why", "note", "notes")
+_ANSWER_FIELDS = ("criterion", "rater", "label", "rationale")
 _NOBODY = re.compile(r"majority.*|consensus|gold.*|final.*|total|mean|average|median|agree.*|unanimous|row|index|no?")
 _A_PERSON = re.compile(r"(rater|annotator|reviewer|labell?er|human).*|r\d+")
 _A_MACHINE = re.compile(r".*(judge|llm|gpt|predict).*")
+_A_SUMMARY = re.compile(r"(grand)?totals?|sum|mean|average|median")
 
 
 class MarkFile(Generic[R]):
-    """Iterate to read it. `mark_columns` then names the columns that held people's answers."""
+    """Iterate to read it. `mark_columns` then names the columns that held the answers, and who gave them and why."""
 
     def __init__(
         self,
@@ -55,18 +57,22 @@ class MarkFile(Generic[R]):
         also: Columns | None = None,
         criterion: str | None = None,
         otherwise: str | None = None,
+        unnamed: str | None = None,
         wide: Sequence[str] = (),
+        taken: Collection[str] = (),
         vocabulary: Vocabulary | None = None,
     ) -> None:
         """`also` names columns that this file may have, and `wide` the columns of marks if they are not to be found.
 
         `criterion` is the user's choice for rows that name none. Failing that, a sheet with no such column is
-        about the criterion `otherwise`.
+        about the criterion `otherwise`. One with no column for the rater or judge is by `unnamed`.
+        The columns in `taken` hold people's labels, and so no verdicts.
         """
         self._kind: type[R] = kind
         self._path, self._criterion, self._wide = path, criterion, wide
-        self._otherwise = otherwise or DEFAULT_CRITERION
         self._who, self._why = ("rater", "rationale") if kind is Label else ("judge", "reason")
+        self._guesses = {"criterion": otherwise or DEFAULT_CRITERION, self._who: unnamed or f"{self._who}-1"}
+        self._taken = () if "label" in (columns or {}) else taken
         self._vocabulary = vocabulary or Vocabulary()
         self._read_carefully = record_reader(kind)
         fields = {name: [*_ALIASES.get(name, ())] for name in (*kind.model_fields, "text")}
@@ -74,6 +80,7 @@ class MarkFile(Generic[R]):
             fields[name] = [(also or {})[name]]
         self._layout = Layout(fields, (), columns)
         self.mark_columns: list[str] = []
+        self.guessed_criterion = False
 
     def __iter__(self) -> Iterator[R]:
         rows = read_rows(self._path, self._layout)
@@ -86,8 +93,16 @@ class MarkFile(Generic[R]):
             needed = [] if is_wide and "text" in header else ["item_id"] if is_wide else ["item_id", "label"]
             if missing := [name for name in needed if name not in header]:
                 raise self._no_column(missing[0], header)
-            guessed = {"criterion": self._otherwise, self._who: f"{self._who}-1"}
-            given = {name: value for name, value in (guessed | given).items() if name not in header} | given
+            given = {name: value for name, value in self._guesses.items() if name not in header} | given
+        self.guessed_criterion = not (self._criterion or "criterion" in header or (is_wide and self._who in header))
+        found = self._layout.read_from
+        if not is_wide and found.get("label") in self._taken:
+            raise BadInput(
+                f"{name_of(self._path)}: the column {found['label']!r} holds the people's labels; "
+                "name the judge's with --judgment-column label=HEADER"
+            )
+        self.mark_columns = [found[name] for name in _ANSWER_FIELDS if name in found]
+        self.mark_columns += [name for name in header if plain(name) in _WHY]
         absent = [name for name in (self._who, "criterion") if name in given and name not in header]
         seen: set[tuple[Any, ...]] = set()
         unmarked = 0
@@ -144,7 +159,9 @@ class MarkFile(Generic[R]):
             raise self._no_column("label", header)
         log.info("%s: each of %s is read as a %s", name_of(self._path), quoted(marked), heading)
         whys = {name: _why_column(name, values) or (self._why if len(marked) == 1 else "") for name in marked}
-        self.mark_columns = [*marked, *filter(None, whys.values())]
+        self.mark_columns += [*marked, *filter(None, whys.values())]
+        if _A_SUMMARY.fullmatch(plain(last := str(rows[-1].fields.get("item_id")))):
+            raise rows[-1].error(f"{last!r} seems to sum up the rows above it; remove it, or give the item another id")
         for row in rows:
             shared = {name: row.fields[name] for name in self._kind.model_fields if name in row.fields}
             if "item_id" not in header:
@@ -163,8 +180,7 @@ class MarkFile(Generic[R]):
         """The columns that mostly hold marks, so that a slip of the finger in one is an error and not a lost rater."""
         free = {name: words for name, words in values.items() if words and name not in self._layout.fields}
         free = {name: words for name, words in free.items() if not _NOBODY.fullmatch(plain(name))}
-        if self._kind is Label:
-            free = {name: words for name, words in free.items() if not _A_MACHINE.fullmatch(plain(name))}
+        free = {name: words for name, words in free.items() if not self._is_the_other_sides(name)}
         worded = [name for name, words in free.items() if _is_worded(words)]
         numbered = [name for name, words in free.items() if _is_scale(words)]
         if has_texts and len(named := [name for name in worded or numbered if _A_PERSON.fullmatch(plain(name))]) > 1:
@@ -177,10 +193,17 @@ class MarkFile(Generic[R]):
             )
         return worded or numbered
 
+    def _is_the_other_sides(self, header: str) -> bool:
+        """A judge is never taken for a rater, nor a rater for a judge."""
+        if _A_MACHINE.fullmatch(plain(header)):
+            return self._kind is Label
+        return self._kind is Verdict and (header in self._taken or _A_PERSON.fullmatch(plain(header)) is not None)
+
     def _no_column(self, field: str, header: Sequence[str]) -> BadInput:
         found = quoted([name for name in header if name])
+        option = "--column" if self._kind is Label else "--judgment-column"
         return BadInput(
-            f"{name_of(self._path)}: no column {field}; found {found}. Name yours with --column {field}=HEADER"
+            f"{name_of(self._path)}: no column {field}; found {found}. Name yours with {option} {field}=HEADER"
         )
 
 

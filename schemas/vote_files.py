@@ -30,6 +30,7 @@ _FIELDS = {
     "pair_id": ("id",),
     "rater": ("judge", "voter", "worker", "worker_id", "annotator", "user", "user_id", "rater_id"),
     "input_id": ("question_id", "prompt_id"),
+    "count": ("weight",),
     **dict.fromkeys(("prompt", "order", "rater_kind", "length_a", "length_b", "rerun", *_ONE_HOT), ()),
 }
 
@@ -79,9 +80,9 @@ def _judged(blocks: Iterable[Block]) -> Iterator[Block]:
             index = min(block.faults)
             raise block.row(index).error(block.faults[index])
         if "error" in block.names:
-            kept = ["error" not in fields or "model_a" in fields for fields in block.fields]
+            kept = ["error" not in row.fields or "model_a" in row.fields for row in block.rows()]
             errors += kept.count(False)
-            block.lines, block.fields = list(compress(block.lines, kept)), list(compress(block.fields, kept))
+            block.lines, block.values = list(compress(block.lines, kept)), list(compress(block.values, kept))
         if block.lines:
             yield block
     if errors:
@@ -115,6 +116,7 @@ def _ballots(block: Block) -> Ballots:
         side = _side(said)
         return side if side and (said in _EXACT or _folded(said) not in map(str.casefold, {*a, *b})) else None
 
+    read("count", _once)
     winners = read("winner", side_alone)
     lengths = [read(field, partial(_count, 2**31)) for field in ("length_a", "length_b")]
     return Ballots(
@@ -185,6 +187,11 @@ def _count(most: int, value: Any) -> int | None:
     if not 0 <= number <= most:
         raise BadInput(f"must be from 0 to {most:,}")
     return number
+
+
+def _once(count: Any) -> None:
+    if _folded(count) not in cells.NOTHING and cells.number(str(count)) != 1:
+        raise BadInput("a row is one vote, and cannot be given a count or a weight; repeat it, or remove the column")
 
 
 def _side(said: Any) -> Winner | None:

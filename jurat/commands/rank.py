@@ -4,14 +4,13 @@ import argparse
 from collections import Counter
 from collections.abc import Awaitable, Iterator, Mapping
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 from jurat.output import print_json
 from monitoring.ranking.methods import METHODS
 from schemas.errors import BadInput
 from schemas.files import Layout, add_column_option, read_rows
-from schemas.files.source import name_of
+from schemas.files.source import name_of, short_names
 from schemas.pair_files import read_comparison
 from schemas.pairs import Ballots, Pair
 from schemas.vote_files import read_ballots
@@ -59,7 +58,8 @@ def _from_files(args: argparse.Namespace) -> dict[str, Any]:
     if args.pairs and not pairs:
         raise BadInput(f"{args.pairs} holds texts, not pairs; `jurat compare --pairs-only` makes pairs of them")
     files = [_ballots(path, args.columns, pairs) for path in args.votes]
-    files += [_by_judges(path, _ballots(path, args.columns, pairs)) for path in args.judge_votes]
+    for path, name in zip(args.judge_votes, short_names(args.judge_votes), strict=True):
+        files.append(_by_judges(name, _ballots(path, args.columns, pairs)))
     votes = tabulate(chain.from_iterable(files), [args.judge] if args.judge else [], args.person)
     board = leaderboard(votes, args.method, args.judge)
     return with_pass_rates(board, _outcomes(args.decisions)) if args.decisions else board
@@ -72,9 +72,8 @@ def _ballots(path: str, columns: Mapping[str, str], pairs: Mapping[str, Pair]) -
     return chain([first], ballots)
 
 
-def _by_judges(path: str, batches: Iterator[Ballots]) -> Iterator[Ballots]:
+def _by_judges(unnamed: str, batches: Iterator[Ballots]) -> Iterator[Ballots]:
     """Votes that name no rater are taken as one judge's, named for the file."""
-    unnamed = Path(name_of(path)).name
     for ballots in batches:
         raters = [rater or unnamed for rater in ballots.rater or [None] * len(ballots.winner)]
         yield ballots._replace(rater=raters, rater_kind=["judge"] * len(raters))

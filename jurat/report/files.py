@@ -4,6 +4,7 @@ import argparse
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from jurat.label_options import label_file
 from monitoring.outcomes import Tally
@@ -11,9 +12,10 @@ from monitoring.scorecard import Scorecard
 from schemas.errors import BadInput
 from schemas.files import layout_of, read_rows, record_reader
 from schemas.files.layout import quoted
+from schemas.files.source import short_names
 from schemas.gate import Decision, Verdict
-from schemas.label_files import MarkFile, read_items
-from schemas.labels import Item
+from schemas.label_files import DEFAULT_CRITERION, MarkFile, read_items
+from schemas.labels import Item, Label
 from schemas.marks import Vocabulary
 from schemas.settings import Settings
 
@@ -32,46 +34,64 @@ class Files:
             settings.criteria, next(iter(scales), None) if args.pass_mark is None else args.pass_mark
         )
         path = args.labels or args.items
-        labels = label_file(path, args, list(settings.criteria), vocabulary)
-        for label in labels:
-            self.scorecard.add_label(label)
-        criteria = list(vocabulary.marks)
-        if not criteria:
+        sheet = label_file(path, args, list(settings.criteria), vocabulary)
+        labels = list(sheet)
+        if not labels:
             raise BadInput(f"{path} holds no labels")
+        criteria = list(vocabulary.marks)
         if args.items:
             same_sheet = {
                 _ITEM_FIELDS[field]: header for field, header in args.columns.items() if field in _ITEM_FIELDS
             }
             columns = (same_sheet if path == args.items else {}) | args.item_columns
-            withheld = [*labels.mark_columns, *args.columns.values()]
+            withheld = [*sheet.mark_columns, *args.columns.values()]
             self.items = {item.item_id: item for item in read_items(args.items, columns, withhold=withheld)}
             for item in self.items.values():
                 self.scorecard.add_item(item)
         if args.decisions:
             self.tallies = self._add_decisions(_read_decisions(args.decisions))
-        for judgments in args.judgments:
-            options = {"criterion": args.criterion, "otherwise": criteria[0] if len(criteria) == 1 else None}
-            verdicts = MarkFile(
-                Verdict, judgments, args.judgment_columns, also=args.columns, vocabulary=vocabulary, **options
+        verdicts = {
+            judgments: list(
+                MarkFile(
+                    Verdict,
+                    judgments,
+                    args.judgment_columns,
+                    also=args.columns,
+                    criterion=args.criterion,
+                    otherwise=criteria[0] if len(criteria) == 1 else None,
+                    unnamed=name,
+                    taken=sheet.mark_columns if Path(judgments).resolve() == Path(path).resolve() else (),
+                    vocabulary=vocabulary,
+                )
             )
-            self._add_verdicts(verdicts, judgments)
+            for judgments, name in zip(args.judgments, short_names(args.judgments), strict=True)
+        }
+        judged = {verdict.criterion for own in verdicts.values() for verdict in own}
+        if criteria == [DEFAULT_CRITERION] and sheet.guessed_criterion and len(judged) == 1:
+            labels = _about(judged.pop(), labels, vocabulary)
+        for label in labels:
+            self.scorecard.add_label(label)
+        for judgments, own in verdicts.items():
+            self._add_verdicts(own, judgments)
         if args.pass_mark is None and not scales and any(marks == {0, 1} for marks in vocabulary.marks.values()):
             log.warning("0 and 1 are read as points on a scale; if 1 is a pass, add --pass-mark 1")
 
-    def _add_verdicts(self, verdicts: Iterable[Verdict], path: str) -> None:
-        count, examples = 0, []
-        for count, verdict in enumerate(verdicts, 1):
-            self.scorecard.add_verdict(verdict)
-            if count <= 3:
-                examples.append(f"{verdict.item_id} on {verdict.criterion}")
-        if not count:
+    def _add_verdicts(self, verdicts: list[Verdict], path: str) -> None:
+        if not verdicts:
             raise BadInput(f"{path} holds no verdicts")
-        cases = [(name, case) for name in self.scorecard.labelled_criteria() for case in self.scorecard.cases(name)]
-        if cases and not any(case.verdicts for _, case in cases):
-            labelled = quoted([f"{case.item_id} on {name}" for name, case in cases[:3]])
+        for verdict in verdicts:
+            self.scorecard.add_verdict(verdict)
+        drafts = [
+            (case.item_id, name, case.attempt)
+            for name in self.scorecard.labelled_criteria()
+            for case in self.scorecard.cases(name)
+        ]
+        if drafts and set(drafts).isdisjoint((one.item_id, one.criterion, one.attempt) for one in verdicts):
+            judged = quoted([f"{verdict.item_id} on {verdict.criterion}" for verdict in verdicts[:3]])
+            labelled = quoted([f"{item_id} on {name}" for item_id, name, _ in drafts[:3]])
             raise BadInput(
                 f"{path}: no verdict is on a labelled draft, so the ids, criteria or attempts must differ; "
-                f"it begins {quoted(examples)}, and the labels {labelled}"
+                f"it begins {judged}, and the labels {labelled}"
             )
 
     def _add_decisions(self, decisions: Iterable[Decision]) -> list[Tally]:
@@ -84,6 +104,13 @@ class Files:
 
 
 _ITEM_FIELDS = {"item_id": "id", "text": "text", "generator": "generator"}
+
+
+def _about(criterion: str, labels: list[Label], vocabulary: Vocabulary) -> list[Label]:
+    """A sheet that names no criterion is about the only one that was judged."""
+    for mark in list(vocabulary.marks[DEFAULT_CRITERION]):
+        vocabulary.check(criterion, mark)
+    return [label.model_copy(update={"criterion": criterion}) for label in labels]
 
 
 def _read_decisions(path: str) -> Iterator[Decision]:

@@ -61,6 +61,8 @@ def sample(criterion: Json) -> str:
 
 def drift(judge: Json) -> str:
     state = judge["drift"]
+    if "distance" in judge["shortfall"]:
+        return "drift is not tested on a scale with no pass mark"
     fired = "drifting" if state["active"] else "drifted, then recovered" if state["drifted"] else "no drift"
     band = (
         "; below the published band" if state["below_band"] else "; within the published band" if judge["band"] else ""

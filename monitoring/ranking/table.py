@@ -64,6 +64,8 @@ class VoteTable:
 
     def sittings(self) -> Ints:
         """The same number for one rater's votes on one pair. Votes that name nobody are each a sitting."""
+        if np.bincount(self.pair).max(initial=0) < 2:
+            return np.arange(len(self))
         named = np.array([bool(rater.name) for rater in self.raters], dtype=bool)[self.rater]
         return numbered(np.where(named, self.pair * len(self.raters) + self.rater, -1 - np.arange(len(self))))
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import compress, islice
 from typing import Any
 
@@ -22,7 +22,9 @@ _TOO_DEEP = f"nested deeper than the limit of {limits.NESTING} levels"
 _SPACE = re.compile(r"\s*")
 _ELEMENTS = 256
 
-_from_json = partial(from_json, allow_inf_nan=False, cache_strings="keys")
+
+def _from_json(text: str) -> Any:
+    return from_json(text, allow_inf_nan=False, cache_strings="keys")
 
 
 def parse(text: str) -> Any:
@@ -87,7 +89,7 @@ def json_blocks(file: str, parsed: Iterable[Parsed], layout: Layout) -> Iterator
         if set(map(type, values)) == {dict}:
             present = tuple(sorted(set().union(*values)))
             if renamed(present) == present:
-                yield Block(file, lines=lines, fields=values, names=set(present))
+                yield Block(file, lines=lines, values=values, names=set(present))
                 continue
         block = Block(file)
         for line, value in zip(lines, values, strict=True):
@@ -98,7 +100,7 @@ def json_blocks(file: str, parsed: Iterable[Parsed], layout: Layout) -> Iterator
             else:
                 block.names.update(names)
                 block.lines.append(line)
-                block.fields.append(dict(zip(names, value.values(), strict=True)))
+                block.values.append(dict(zip(names, value.values(), strict=True)))
         yield block
     if unseen and last_keys is not None:
         raise BadInput(f"{file}: {layout.explain_missing(last_keys)}")

@@ -34,6 +34,8 @@ class Layout:
             if field not in fields:
                 raise BadInput(f"--column {field}=…: no such field; choose from {', '.join(fields)}")
         self._aliases = {field: {plain(alias) for alias in aliases} for field, aliases in fields.items()}
+        self.read_from: dict[str, str] = {}
+        """For each field that `names` has found, its header as the file spells it."""
 
     def candidates(self, headers: Sequence[str]) -> dict[str, list[str]]:
         """For each field that the headers hold, those with the best claim to it."""
@@ -54,7 +56,7 @@ class Layout:
         for field, claims in self.candidates(headers).items():
             if len(claims) > 1:
                 raise BadInput(f"{quoted(claims)} could each be {field}; choose one with --column {field}=HEADER")
-            renamed[claims[0]] = field
+            renamed[claims[0]], self.read_from[field] = field, claims[0]
         # A column named like a field that the user took from elsewhere must not overwrite it.
         return [renamed.get(header, f"{header} (other)" if header in self.fields else header) for header in headers]
 

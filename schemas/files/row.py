@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
+from operator import itemgetter
 from typing import Any
 
 from schemas.errors import BadInput
@@ -41,24 +42,28 @@ class Block:
     separator: str | None = None
     columns: Sequence[str] = ()
     lines: list[int] = field(default_factory=list)
-    fields: list[dict[str, Any]] = field(default_factory=list)
+    values: list[Any] = field(default_factory=list)
+    """For each row: in JSON its fields, and in a table a cell for each column, None where that is empty."""
     faults: dict[int, str] = field(default_factory=dict)
     """By the row's index."""
     names: set[str] = field(default_factory=set)
     """Every field that some row may have."""
 
     def column(self, name: str) -> list[Any]:
-        return list(map(dict.get, self.fields, repeat(name)))
+        if self.separator:
+            return list(map(itemgetter(self.columns.index(name)), self.values))
+        return list(map(dict.get, self.values, repeat(name)))
 
     def row(self, index: int) -> Row:
-        return Row(
-            self.file, self.lines[index], self.fields[index], self.separator, self.faults.get(index), self.columns
-        )
+        fields = self.values[index]
+        if self.separator:
+            fields = {name: cell for name, cell in zip(self.columns, fields) if name and cell is not None}  # noqa: B905
+        return Row(self.file, self.lines[index], fields, self.separator, self.faults.get(index), self.columns)
 
     def rows(self) -> Iterator[Row]:
         return map(self.row, range(len(self.lines)))
 
-    def add_fault(self, line: int, fields: dict[str, Any], cause: str) -> None:
+    def add_fault(self, line: int, values: Any, cause: str) -> None:
         self.faults[len(self.lines)] = cause
         self.lines.append(line)
-        self.fields.append(fields)
+        self.values.append(values)

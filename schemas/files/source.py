@@ -4,7 +4,7 @@ import gzip
 import io
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -31,6 +31,12 @@ _NOT_TEXT = {
 
 def name_of(path: str | Path) -> str:
     return "standard input" if str(path) == "-" else str(path)
+
+
+def short_names(paths: Sequence[str]) -> list[str]:
+    """A different name for each file: its stem, or its whole path where stems are alike."""
+    stems = [Path(name_of(path).removesuffix(".gz")).stem for path in paths]
+    return stems if len({stem.casefold() for stem in stems}) == len(stems) else list(map(name_of, paths))
 
 
 def read_chunks(path: str | Path) -> Iterator[list[str]]:

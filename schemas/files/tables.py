@@ -37,7 +37,7 @@ def table_blocks(file: str, lines: Iterator[str], layout: Layout) -> Iterator[Bl
     head = list(islice(lines, HEADER_LINES))
     header = _find_header(head, layout)
     names = _names(file, header, layout)
-    separator, width, all_named = header.separator, len(names), all(names)
+    separator, width = header.separator, len(names)
     # Typed by hand as `id, text`. Elsewhere a leading space belongs to the text.
     spaced = width > 1 and all(cell.startswith(" ") for cell in header.cells[1:width])
     reader = csv.reader(chain(head[header.line :], lines), delimiter=separator, skipinitialspace=spaced, strict=True)
@@ -48,17 +48,14 @@ def table_blocks(file: str, lines: Iterator[str], layout: Layout) -> Iterator[Bl
             for cells in reader:
                 text = "".join(cells)
                 if text.strip(_RULE) and cells != header.cells:
-                    if all_named and "'" not in text and all(cells):
-                        fields = dict(zip(names, cells))  # noqa: B905  (a keyword doubles the cost)
-                    else:
-                        fields = {
-                            name: unescape(cell) for name, cell in zip(names, cells, strict=False) if name and cell
-                        }
-                    if len(cells) > width and "".join(cells[width:]).strip():
-                        block.add_fault(line, fields, _TOO_WIDE.format(width, separator))
+                    if len(cells) == width and "'" not in text and all(cells):
+                        block.lines.append(line)
+                        block.values.append(cells)
+                    elif "".join(cells[width:]).strip():
+                        block.add_fault(line, _tidied(cells, width), _TOO_WIDE.format(width, separator))
                     else:
                         block.lines.append(line)
-                        block.fields.append(fields)
+                        block.values.append(_tidied(cells, width))
                     if (size := size + len(text) + 32) >= CHUNK_CHARS:
                         yield block
                         block, size = Block(file, separator, names, names=set(names)), 0
@@ -68,11 +65,15 @@ def table_blocks(file: str, lines: Iterator[str], layout: Layout) -> Iterator[Bl
             # After a quote that spans lines nobody can tell where the next row starts.
             if first + reader.line_num > line + 1:
                 raise located(file, line, cause) from None
-            block.add_fault(line, {}, cause)
+            block.add_fault(line, _tidied([], width), cause)
             line += 1
         else:
             yield block
             return
+
+
+def _tidied(cells: list[str], width: int) -> list[str | None]:
+    return [unescape(cell) if cell else None for cell in cells[:width]] + [None] * (width - len(cells))
 
 
 def _find_header(head: list[str], layout: Layout) -> _Header:

@@ -13,7 +13,7 @@ async def test_a_file_of_a_judges_votes_is_kept_apart_though_it_names_no_rater(o
     judge = offline.write("house.jsonl", [{"model_a": "p", "model_b": "q", "winner": "b"}] * 5)
     board = (await offline.run("rank", "--votes", people, "--judge-votes", judge, "--json")).json
     assert [row["model"] for row in board["models"]] == ["p", "q"]
-    assert board["judges"]["house.jsonl"]["rank_agreement"]["spearman"]["value"] == -1
+    assert board["judges"]["house"]["rank_agreement"]["spearman"]["value"] == -1
 
 
 async def test_a_file_with_no_votes_is_bad_input(offline):

@@ -29,6 +29,54 @@ async def test_verdicts_that_match_no_label_are_an_error(offline):
     assert (done.code, "no verdict is on a labelled draft" in done.err) == (2, True)
 
 
+async def report_on(offline, files, *options):
+    for name, text in files.items():
+        (offline.folder / name).write_text(text)
+    offline.config.unlink(missing_ok=True)
+    labels, *judgments = files
+    named = [part for name in judgments for part in ("--judgments", name)]
+    return await offline.run("report", "--json", "--labels", labels, *named, *options)
+
+
+def accuracies(done, criterion="overall"):
+    return {name: judge["accuracy"]["value"] for name, judge in done.json["criteria"][criterion]["judges"].items()}
+
+
+async def test_files_that_name_no_judge_are_each_a_judge_and_must_each_match_a_label(offline):
+    files = {"l.csv": "id,ana\na,pass\n", "sharp.csv": "id,label\na,pass\n", "dull.csv": "id,label\na,fail\n"}
+    astray = await report_on(offline, files | {"dull.csv": "id,label\nb,fail\n"})
+
+    assert accuracies(await report_on(offline, files)) == {"sharp": 1, "dull": 0}
+    assert (astray.code, "dull.csv: no verdict is on a labelled draft" in astray.err) == (2, True)
+
+
+async def test_on_one_sheet_of_labels_and_verdicts_people_are_not_scored_as_the_judge(offline):
+    long = await report_on(offline, {"s.csv": "id,rater,label,judge,verdict\na,ana,pass,m,fail\n"}, "--judgments=s.csv")
+    wide = await report_on(offline, {"s.csv": "id,ana,bo,llm\na,pass,pass,fail\n"}, "--judgments=s.csv")
+
+    assert (long.code, "--judgment-column label=HEADER" in long.err) == (2, True)
+    assert accuracies(wide) == {"llm": 0}
+
+
+async def test_a_sheet_that_names_no_criterion_is_about_the_one_that_was_judged(offline):
+    files = {"l.csv": "id,ana,bo\na,pass,pass\n", "j.csv": "id,criterion,judge,label\na,tone,m,pass\n"}
+
+    assert accuracies(await report_on(offline, files), "tone") == {"m": 1}
+
+
+async def test_a_pass_mark_joins_peoples_numbers_to_a_judges_words(offline):
+    files = {"l.csv": "id,ana\na,5\nb,3\nc,2\nd,1\n", "m.csv": "id,label\na,pass\nb,pass\nc,pass\nd,fail\n"}
+    judge = (await report_on(offline, files, "--pass-mark", 3)).json["criteria"]["overall"]["judges"]["m"]
+
+    assert (judge["specificity"]["value"], judge["recall"]["value"]) == (0.5, 1)
+
+
+async def test_a_scale_with_no_pass_mark_is_not_said_to_be_free_of_drift(offline):
+    labels, verdicts = offline.write("l.jsonl", [label("a", 5)]), offline.write("j.jsonl", [verdict("a", 1)])
+
+    assert "drift is not tested" in (await offline.run("report", "--labels", labels, "--judgments", verdicts)).out
+
+
 async def test_the_output_of_jurat_judge_gives_verdicts_and_outcomes(offline):
     texts = offline.write("t.jsonl", [{"id": "a", "text": "Sound."}, {"id": "b", "text": "A FLAW."}, {"id": "c"}])
     decisions = offline.write("d.jsonl", (await offline.run("judge", texts)).lines)

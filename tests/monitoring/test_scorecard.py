@@ -152,3 +152,12 @@ def test_whatever_producers_publish_gives_a_finite_report_and_a_page(labels, ver
 
     assert json.loads(json.dumps(found, allow_nan=False)) == found
     assert len(labels) % 4 or "</html>" in render_page(found)
+
+
+def test_how_categories_are_numbered_changes_no_figure_on_a_nominal_scale():
+    def figures(codes):
+        labels = [label(n, codes[n % 3], rater) for n in range(30) for rater in ("rater-1", "rater-2")]
+        found = judged((labels, [verdict(n, codes[n % 2]) for n in range(30)]), level="nominal")
+        return [one["value"] for one in (found["mae"], found["cohen_kappa"], found["shortfall"]["distance"])]
+
+    assert figures([1, 2, 3]) == figures([50, 1, 2]) == [None, 0, pytest.approx(2 / 3)]

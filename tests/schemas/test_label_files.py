@@ -68,6 +68,19 @@ def test_a_sheet_with_no_ids_gives_texts_and_labels_the_same_ones_and_hides_the_
     assert [(one.item_id, one.context) for one in items] == [(ids[0], {"colour": "red"}), (ids[1], {"colour": "blue"})]
 
 
+def test_a_raters_answer_and_remarks_never_join_the_context_however_they_are_headed(sheet):
+    path = sheet("id,text,colour,Worker,Grade,Comment,Notes\na,One.,red,ana,no,Made up.,Odd.\n")
+
+    labels = MarkFile(Label, path)
+
+    assert [one.rationale for one in labels] == ["Made up."]
+    assert [one.context for one in read_items(path, withhold=labels.mark_columns)] == [{"colour": "red"}]
+
+
+def test_a_persons_column_is_not_taken_for_a_judge(sheet):
+    assert [one.judge for one in read_verdicts(sheet("id,human,model-a\na,pass,fail\n"))] == ["model-a"]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -75,6 +88,7 @@ def test_a_sheet_with_no_ids_gives_texts_and_labels_the_same_ones_and_hides_the_
         ("id,criterion,rater,label\na,c,ana,pass\nb,c,ana,3\n", "line 3: 3 for c, which elsewhere has 'pass'"),
         ("id,criterion,rater,label\na,c,ana,2.5\n", "line 2: label: '2.5'"),
         ("id,criterion,label\na,c,pass\na,c,fail\n", "line 3: 'a' is here twice, and there is no column rater"),
+        ("id,ana,bo\na,4,5\nb,2,2\nTotal,6,7\n", "line 4: 'Total' seems to sum up"),
         ("id,criterion,rater\na,c,ana\n", "no column label"),
         ("criterion,rater,label\nc,ana,pass\n", "no column item_id"),
         ("id,criterion,rater,label,weight\na,c,ana,pass,0\n", "line 2: weight"),

@@ -34,6 +34,12 @@ def test_published_spellings_of_the_winner_are_read(winners, content):
     assert winners(content) == ["a", "b", "tie"]
 
 
+def test_a_row_that_stands_for_several_votes_is_refused_and_not_counted_once(winners):
+    assert winners("model_a,model_b,winner,weight\nx,y,a,1.0\nx,y,b,") == ["a", "b"]
+    with pytest.raises(BadInput, match="line 3: count: a row is one vote"):
+        winners("model_a,model_b,winner,Count\nx,y,a,1\nx,y,b,30")
+
+
 def test_other_columns_can_be_named(winners):
     assert winners("home,away,won\nx,y,b", model_a="home", model_b="away", winner="won") == ["b"]
 
