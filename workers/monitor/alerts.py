@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ def label_events(joined: Joined, options: Options) -> list[DriftEvent]:
                 answers = panel.answers(judge)
                 drift = find_drift(joined.scorecard, panel, answers, options.approved.get((criterion, judge)))
                 earlier = history.pop((criterion, *judge), [])
-                events += _changes(criterion, judge, drift, earlier, _evidence(joined, panel, answers, drift))
+                events += _changes(criterion, judge, drift, earlier, partial(_evidence, joined, panel, answers, drift))
     for earlier in history.values():
         if event := ongoing(earlier):
             events.append(
@@ -54,40 +55,49 @@ def label_events(joined: Joined, options: Options) -> list[DriftEvent]:
 
 
 def _changes(
-    criterion: str, judge: Judge, drift: Drift, earlier: list[DriftEvent], evidence: dict[str, Any]
+    criterion: str, judge: Judge, drift: Drift, earlier: list[DriftEvent], evidence: Callable[[int], dict[str, Any]]
 ) -> Iterator[DriftEvent]:
-    subject = _subject(criterion, judge)
+    subject, tested = _subject(criterion, judge), len(drift.order)
+
+    def recovered(event: DriftEvent, end: int) -> DriftEvent:
+        return recovery(event, f"{subject} has recovered its {event.metric.replace('_', ' ')}.", evidence(end))
+
     if event := ongoing(earlier):
         if drift.calm:
-            yield recovery(event, f"{subject} has recovered its {event.metric.replace('_', ' ')}.", evidence)
+            yield recovered(event, tested)
         return
-    # An episode may have come and gone since the last look, as when many labels are imported at once.
+    # Episodes may have come and gone since the last look, as when many labels are imported at once.
     told = earlier[-1].evidence.get("items", 0) if earlier else 0
-    if not (drift.active or (drift.episodes and drift.episodes[-1].began >= told)):
-        return
-    episode, test = drift.episodes[-1], drift.episodes[-1].test
-    yield DriftEvent(
-        episode=episode_id((criterion, *judge), earlier),
-        action="retune" if drift.active else "none",
-        criterion=criterion,
-        metric=test.metric,
-        slice=test.slice,
-        rule=test.rule,
-        judge=judge[0],
-        rubric_version=judge[1],
-        summary=f"{subject}: {test.metric.replace('_', ' ')} on {test.slice} items fell below {_STANDARDS[test.rule]}.",
-        evidence=evidence | {"began_at_item": episode.began + 1},
-    )
+    for episode in (each for each in drift.episodes if each.began >= told or each.ended is None):
+        test, active = episode.test, episode.ended is None
+        event = DriftEvent(
+            episode=episode_id((criterion, *judge), earlier),
+            action="retune" if active else "none",
+            criterion=criterion,
+            metric=test.metric,
+            slice=test.slice,
+            rule=test.rule,
+            judge=judge[0],
+            rubric_version=judge[1],
+            summary=f"{subject}: {test.metric.replace('_', ' ')} on {test.slice} items fell below "
+            f"{_STANDARDS[test.rule]}.",
+            evidence=evidence(tested if active else episode.began + 1) | {"began_at_item": episode.began + 1},
+        )
+        # The last one ends as any other does, once the tests are calm.
+        over = episode.ended is not None and episode is not drift.episodes[-1]
+        events = [event, recovered(event, (episode.ended or 0) + 1)] if over else [event]
+        earlier = earlier + events
+        yield from events
 
 
 def _subject(criterion: str | None, judge: Judge) -> str:
     return f"The judge {judge[0]} on {criterion}" + ("" if judge[1] is None else f" (rubric {judge[1]})")
 
 
-def _evidence(joined: Joined, panel: Panel, answers: Answers, drift: Drift) -> dict[str, Any]:
-    """The tests' state, and the figures of the judge's latest window. It names no item."""
+def _evidence(joined: Joined, panel: Panel, answers: Answers, drift: Drift, end: int) -> dict[str, Any]:
+    """The tests' state, and the figures of the last window in the first `end` tested cases. It names no item."""
     recent = np.zeros(len(panel.cases), dtype=bool)
-    recent[np.flatnonzero(answers.marks >= 0)[-joined.settings.monitor.window :]] = True
+    recent[drift.order[:end][-joined.settings.monitor.window :]] = True
     found = figures(panel, answers, recent)
     return {
         "items": len(drift.order),

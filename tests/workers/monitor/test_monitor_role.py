@@ -94,6 +94,22 @@ async def test_an_episode_is_told_once_through_a_crash_and_the_loss_of_the_views
     assert len(await site.read("dead-letters")) == 3
 
 
+async def test_episodes_that_came_and_went_in_one_import_are_each_told_with_their_own_evidence(site):
+    for start, end, misses in ((0, 200, 0.7), (200, 700, 0), (700, 900, 0.7)):
+        await publish(site, panel(range(start, end), misses=misses))
+    async with site.runtime("monitor"):
+        first, ended, second = await site.read("drift", 3)
+
+    assert [(one["state"], one["action"]) for one in (first, ended, second)] == [
+        ("drifted", "none"),
+        ("recovered", "none"),
+        ("drifted", "retune"),
+    ]
+    assert first["episode"] == ended["episode"] != second["episode"]
+    assert first["evidence"]["began_at_item"] < 200
+    assert first["evidence"]["shortfall"]["specificity"]["low"] > 0
+
+
 async def test_reviewed_drafts_get_confidence_and_reasons_once_and_outlive_their_decisions(site, model):
     def script(call):
         if call.kind == "comparison":
