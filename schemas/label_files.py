@@ -42,6 +42,7 @@ _ANSWER_FIELDS = ("criterion", "rater", "label", "rationale")
 _NOBODY = re.compile(r"majority.*|consensus|gold.*|final.*|total|mean|average|median|agree.*|unanimous|row|index|no?")
 _A_PERSON = re.compile(r"(rater|annotator|reviewer|labell?er|human).*|r\d+")
 _A_MACHINE = re.compile(r".*(judge|llm|gpt|predict).*")
+_A_VERDICT = re.compile(r"(judge|llm|model|predicted)(label|verdict)|verdict|judge?ment|prediction")
 _A_SUMMARY = re.compile(r"(grand)?totals?|sum|mean|average|median")
 
 
@@ -72,7 +73,7 @@ class MarkFile(Generic[R]):
         self._path, self._criterion, self._wide = path, criterion, wide
         self._who, self._why = ("rater", "rationale") if kind is Label else ("judge", "reason")
         self._guesses = {"criterion": otherwise or DEFAULT_CRITERION, self._who: unnamed or f"{self._who}-1"}
-        self._taken = () if "label" in (columns or {}) else taken
+        self._taken = taken
         self._vocabulary = vocabulary or Vocabulary()
         self._read_carefully = record_reader(kind)
         fields = {name: [*_ALIASES.get(name, ())] for name in (*kind.model_fields, "text")}
@@ -96,11 +97,8 @@ class MarkFile(Generic[R]):
             given = {name: value for name, value in self._guesses.items() if name not in header} | given
         self.guessed_criterion = not (self._criterion or "criterion" in header or (is_wide and self._who in header))
         found = self._layout.read_from
-        if not is_wide and found.get("label") in self._taken:
-            raise BadInput(
-                f"{name_of(self._path)}: the column {found['label']!r} holds the people's labels; "
-                "name the judge's with --judgment-column label=HEADER"
-            )
+        if self._kind is Verdict and not is_wide and "label" not in self._layout.columns:
+            self._refuse_peoples_labels(header)
         self.mark_columns = [found[name] for name in _ANSWER_FIELDS if name in found]
         self.mark_columns += [name for name in header if plain(name) in _WHY]
         absent = [name for name in (self._who, "criterion") if name in given and name not in header]
@@ -119,6 +117,15 @@ class MarkFile(Generic[R]):
             yield record
         if unmarked:
             log.warning("%s: rows with an empty label are left out: %d", name_of(self._path), unmarked)
+
+    def _refuse_peoples_labels(self, header: Sequence[str]) -> None:
+        """Taken for the judge's, they would make it seem perfect."""
+        column = self._layout.read_from.get("label")
+        if column in self._taken or any(_A_VERDICT.fullmatch(plain(name)) for name in header):
+            raise BadInput(
+                f"{name_of(self._path)}: the column {column!r} may hold people's labels; "
+                "name the judge's with --judgment-column label=HEADER"
+            )
 
     def _record(self, row: Row, given: dict[str, str]) -> R | None:
         """None for a row that was left unmarked."""

@@ -110,7 +110,8 @@ def _unwrapped(parsed: Iterable[Parsed], layout: Layout) -> Iterator[Parsed]:
     """A file that is only `{"votes": [...]}` stands for its one list of objects."""
     for number, (lines, values) in enumerate(parsed):
         alone = number == 0 and len(values) == 1 and isinstance(values[0], dict)
-        inner = values[0].values() if alone and not layout.candidates(list(values[0])) else ()
+        wrapper = alone and layout.candidates(list(values[0])).keys().isdisjoint(layout.required or layout.fields)
+        inner = values[0].values() if wrapper else ()
         lists = [value for value in inner if isinstance(value, list) and value and isinstance(value[0], dict)]
         yield (lines * len(lists[0]), lists[0]) if len(lists) == 1 else (lines, values)
 

@@ -51,7 +51,7 @@ async def test_files_that_name_no_judge_are_each_a_judge_and_must_each_match_a_l
 
 
 async def test_on_one_sheet_of_labels_and_verdicts_people_are_not_scored_as_the_judge(offline):
-    long = await report_on(offline, {"s.csv": "id,rater,label,judge,verdict\na,ana,pass,m,fail\n"}, "--judgments=s.csv")
+    long = await report_on(offline, {"s.csv": "id,rater,label,judge,said\na,ana,pass,m,fail\n"}, "--judgments=s.csv")
     wide = await report_on(offline, {"s.csv": "id,ana,bo,llm\na,pass,pass,fail\n"}, "--judgments=s.csv")
 
     assert (long.code, "--judgment-column label=HEADER" in long.err) == (2, True)

@@ -1,6 +1,7 @@
 import pytest
 
 from schemas.errors import BadInput
+from schemas.gate import Verdict
 from schemas.label_files import MarkFile, read_items
 from schemas.labels import Label
 from tests.support.panels import read_labels, read_verdicts
@@ -75,6 +76,14 @@ def test_a_raters_answer_and_remarks_never_join_the_context_however_they_are_hea
 
     assert [one.rationale for one in labels] == ["Made up."]
     assert [one.context for one in read_items(path, withhold=labels.mark_columns)] == [{"colour": "red"}]
+
+
+def test_verdicts_beside_a_column_of_labels_must_be_named(sheet):
+    path = sheet("id,label,Judge label\na,pass,fail\n")
+
+    assert [one.label for one in MarkFile(Verdict, path, {"label": "Judge label"})] == ["fail"]
+    with pytest.raises(BadInput, match="'label' may hold people's labels"):
+        read_verdicts(path)
 
 
 def test_a_persons_column_is_not_taken_for_a_judge(sheet):

@@ -23,6 +23,7 @@ def lines(*rows):
     "content",
     [
         lines(*({"winner": each, "judge": "arena_user_1"} for each in ("model_a", "model_b", "tie (bothbad)"))),
+        json.dumps({"count": 3, "votes": [{"a": "x", "b": "y", "winner": each} for each in ("a", "b", "tie")]}),
         "left;right;Winner\nx;y;LEFT\nx;y;right \nx;y;Draw",
         "Model A,Model B,winner\nx,y,X\nx,y,y\nx,y,tie",
         "model_a,model_b,winner_model_a,winner_model_b,winner_tie\nx,y,1,0,0\nx,y,0,1,0\nx,y,0,0,1",
