@@ -28,7 +28,7 @@ COMMANDS = {
     "token": "Create, list and revoke personal tokens",
     "erase": "Erase an id from the topics that never expire, and from views and caches",
     "backup": "Save the topics that never expire to a file",
-    "restore": "Publish a backup to empty topics",
+    "restore": "Put a backup on this broker and prefix",
 }
 
 

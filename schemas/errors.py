@@ -16,6 +16,6 @@ def describe(error: ValidationError) -> str:
     problems = []
     for problem in error.errors(include_input=False, include_url=False)[:5]:
         where = ".".join(str(part)[:60] for part in problem["loc"])
-        why = "unknown key" if problem["type"] == "extra_forbidden" else problem["msg"].removeprefix("Value error, ")
+        why = problem["msg"].removeprefix("Value error, ")
         problems.append(f"{where}: {why}" if where else why)
     return "; ".join(problems)

@@ -27,7 +27,7 @@ Columns = Mapping[str, str]
 
 DEFAULT_CRITERION = "overall"
 
-_ALIASES = {
+MARK_ALIASES = {
     "item_id": ("id", "item", "explanation_id"),
     "criterion": ("criteria", "dimension", "aspect"),
     "rater": ("annotator", "reviewer", "labeler", "labeller", "rater_id", "annotator_id", "worker"),
@@ -76,7 +76,7 @@ class MarkFile(Generic[R]):
         self._taken = taken
         self._vocabulary = vocabulary or Vocabulary()
         self._read_carefully = record_reader(kind)
-        fields = {name: [*_ALIASES.get(name, ())] for name in (*kind.model_fields, "text")}
+        fields = {name: [*MARK_ALIASES.get(name, ())] for name in (*kind.model_fields, "text")}
         for name in fields.keys() & (also or {}).keys():
             fields[name] = [(also or {})[name]]
         self._layout = Layout(fields, (), columns)
@@ -163,7 +163,10 @@ class MarkFile(Generic[R]):
                     values[name].append(word)
         marked = self._chosen(values) if self._wide else self._found(values, has_texts="text" in header)
         if not marked:
-            raise self._no_column("label", header)
+            raise BadInput(
+                f"{self._no_column('label', header)}. If each {self._who} has a column, none holds pass, fail, yes, no "
+                "or points on a scale"
+            )
         log.info("%s: each of %s is read as a %s", name_of(self._path), quoted(marked), heading)
         whys = {name: _why_column(name, values) or (self._why if len(marked) == 1 else "") for name in marked}
         self.mark_columns += [*marked, *filter(None, whys.values())]
@@ -207,7 +210,7 @@ class MarkFile(Generic[R]):
         return self._kind is Verdict and (header in self._taken or _A_PERSON.fullmatch(plain(header)) is not None)
 
     def _no_column(self, field: str, header: Sequence[str]) -> BadInput:
-        found = quoted([name for name in header if name])
+        found = quoted([self._layout.read_from.get(name, name) for name in header if name])
         option = "--column" if self._kind is Label else "--judgment-column"
         return BadInput(
             f"{name_of(self._path)}: no column {field}; found {found}. Name yours with {option} {field}=HEADER"

@@ -10,11 +10,12 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetPydanticSchema,
     StrictInt,
     StringConstraints,
     ValidationError,
 )
-from pydantic_core import from_json, to_json
+from pydantic_core import core_schema, from_json, to_json
 
 from schemas import limits
 from schemas.errors import BadInput, describe
@@ -38,7 +39,12 @@ Name = Annotated[
     BeforeValidator(_whole_number_as_text, json_schema_input_type=str | int),
 ]
 Moment = Annotated[datetime, AfterValidator(_assume_utc)]
-Mark = Literal["pass", "fail"] | StrictInt
+_ONE_MESSAGE = GetPydanticSchema(
+    lambda kind, schema_of: core_schema.custom_error_schema(
+        schema_of(kind), "mark", custom_error_message='must be "pass", "fail" or a whole number'
+    )
+)
+Mark = Annotated[Literal["pass", "fail"] | StrictInt, _ONE_MESSAGE]
 """What a judge or a rater says of a text: pass, fail, or a point on an ordered scale."""
 
 

@@ -63,5 +63,5 @@ async def run(args: argparse.Namespace) -> int:
     async with open_models(settings, roles) as models:
         gate = Gate(settings, models.role("judge"), rubrics)
         await in_order(rows, decide, report, models.role("judge"))
-    print(", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common()), file=sys.stderr)
+    print(", ".join(f"{outcome}: {count:,}" for outcome, count in outcomes.most_common()), file=sys.stderr)
     return 1 if outcomes["error"] else 0

@@ -17,6 +17,7 @@ from monitoring.agreement import Level
 from monitoring.report import Options, report
 from schemas.errors import BadInput, describe
 from schemas.files import add_column_option
+from schemas.record import Mark
 from schemas.settings import Settings, load_settings
 from schemas.settings.gate import Criterion
 from schemas.settings.monitor import MonitorSettings
@@ -37,10 +38,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scale", choices=get_args(Level), default="ordinal", help="what integer labels are")
     parser.add_argument("--pass-mark", metavar="N", type=int, help="the lowest integer label that passes")
     add_label_options(parser)
-    add_column_option(parser, "--judgment-column", "judgment_columns")
-    add_column_option(parser, "--item-column", "item_columns")
+    add_column_option(parser, "--judgment-column", "judgment_columns", " of --judgments")
+    add_column_option(parser, "--item-column", "item_columns", " of --items")
     trial = parser.add_argument_group("trying judge models on --items")
-    trial.add_argument("--judge", metavar="MODEL[@URL]", action="append", default=[], help="repeatable")
+    judges = "repeatable; KEY_VARIABLE names the environment variable that holds that server's key"
+    trial.add_argument("--judge", metavar="MODEL[@URL[#KEY_VARIABLE]]", action="append", default=[], help=judges)
     trial.add_argument("--samples", metavar="K", type=int, help="answers to each question (default: monitor.samples)")
     trial.add_argument("--temperature", type=float, help="of those answers (default: monitor.temperature)")
     trial.add_argument("--guideline", metavar="TEXT", help="the criterion's guideline, if no settings give it")
@@ -73,6 +75,9 @@ def _check(args: argparse.Namespace) -> None:
         raise BadInput("--last must be at least 1")
     if args.html and (args.html.is_dir() or not args.html.parent.is_dir()):
         raise BadInput(f"{args.html}: not a file in a folder that exists")
+    inputs = filter(None, (args.labels, args.items, args.decisions, args.config, *args.judgments))
+    if args.html and args.html.resolve() in {Path(each).resolve() for each in inputs}:
+        raise BadInput(f"{args.html} is an input, and the page would overwrite it")
 
 
 def _overridden(settings: Settings, args: argparse.Namespace) -> Settings:
@@ -99,12 +104,26 @@ async def _trial(args: argparse.Namespace, settings: Settings, files: Files, opt
         name, *others = files.scorecard.labelled_criteria()
         if others or not args.guideline.strip():
             raise BadInput("--guideline takes the text of one criterion; describe several in jurat.toml")
-        described = settings.criteria.get(name) or Criterion(guideline=args.guideline)
+        described = settings.criteria.get(name) or _criterion(args, files.marks[name])
         criteria = {name: described.model_copy(update={"guideline": args.guideline})}
         settings = settings.model_copy(update={"criteria": criteria})
     missing = await try_judges(settings, files.scorecard, files.items, args.judge)
     _show(args, report(files.scorecard, files.tallies, options))
     return 1 if missing else 0
+
+
+def _criterion(args: argparse.Namespace, marks: set[Mark]) -> Criterion:
+    """With no table in the settings, a scale runs from the lowest label given to the highest."""
+    points = [mark for mark in marks if isinstance(mark, int)]
+    if not points:
+        return Criterion(guideline=args.guideline)
+    if args.pass_mark is None:
+        raise BadInput("the labels are numbers: say which is the lowest that passes, as in --pass-mark 1")
+    scale = (min(*points, args.pass_mark - 1), max(*points, args.pass_mark))
+    try:
+        return Criterion(guideline=args.guideline, scale=scale, pass_mark=args.pass_mark)
+    except ValidationError as error:
+        raise BadInput(describe(error)) from None
 
 
 def _show(args: argparse.Namespace, figures: dict[str, Any]) -> int:

@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     start = actions.add_parser("start", help="draw a round from the decisions since the last one")
     start.add_argument("--size", type=int, metavar="N", help="how many drafts (default: review.size)")
     start.add_argument("--raters", type=int, metavar="N", help="how many people label each (default: review.raters)")
-    start.add_argument("--seed", type=int, metavar="N", help="(default: review.seed)")
+    start.add_argument("--seed", type=int, metavar="N", help="the same decisions and seed give the same round")
     listing = actions.add_parser("list", help="show the rounds and how far they have got")
     for action in (start, listing):
         action.add_argument("--json", action="store_true", help="print JSON")
@@ -30,11 +30,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     export.add_argument("round", nargs="?", metavar="ROUND", help="(default: the latest sample)")
     export.add_argument("-o", "--output", default="-", metavar="FILE", help="(default: standard output)")
     back = actions.add_parser("import", help="publish the labels in a sheet that was filled in")
-    back.add_argument("file", metavar="FILE")
+    back.add_argument("file", metavar="FILE", help="a sheet from `review export`")
     back.add_argument("--rater", metavar="NAME", help="for rows whose rater column is empty")
     add_column_option(back)
     close = actions.add_parser("close", help="hand out no more of a round")
-    close.add_argument("round", metavar="ROUND")
+    close.add_argument("round", metavar="ROUND", help="as `review list` names it")
 
 
 async def run(args: argparse.Namespace) -> int:

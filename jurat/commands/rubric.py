@@ -14,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True)
 
     def action(name: str, summary: str, handler: Any, criterion: str | None = None) -> argparse.ArgumentParser:
-        added = actions.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+        added = actions.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         added.add_argument("criterion", metavar="CRITERION", nargs=criterion)
         added.add_argument("--json", action="store_true", help="print JSON")
         added.set_defaults(handler=handler)

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import logging
 from contextlib import suppress
 
 from jurat.connect import connect
@@ -9,6 +10,8 @@ from jurat.serving import models_for, serve_roles
 from schemas.errors import BadInput
 from schemas.settings import load_settings
 from workers.roles import ROLES
+
+log = logging.getLogger(__name__)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,4 +29,5 @@ async def run(args: argparse.Namespace) -> int:
     with suppress(asyncio.CancelledError):
         async with connect(settings, models_for(roles), serving=True) as runtime:
             await serve_roles(runtime, roles)
+    log.info("Stopped")
     return 0

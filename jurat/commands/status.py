@@ -41,7 +41,16 @@ def _print(status: Status) -> None:
     if status.models:
         print()
         print_table(
-            ("model", "in flight ", "limit ", "calls ", "prompt tokens ", "cached ", "completion ", "cost "),
+            (
+                "model",
+                "in flight ",
+                "limit, all processes ",
+                "calls ",
+                "prompt tokens ",
+                "cached ",
+                "completion ",
+                "cost ",
+            ),
             (
                 (
                     name,
@@ -57,7 +66,6 @@ def _print(status: Status) -> None:
             ),
         )
     print()
-    for each in status.roles:
-        if each.paused:
-            print(f"{each.role}: {printable(each.paused)}")
+    for cause in dict.fromkeys(each.paused for each in status.roles if each.paused):
+        print(f"{', '.join(each.role for each in status.roles if each.paused == cause)}: {printable(cause)}")
     print(f"Dead letters: {status.dead_letters:,}" + (" (`jurat dead-letters list`)" if status.dead_letters else ""))

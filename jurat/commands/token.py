@@ -17,11 +17,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True)
     create = actions.add_parser("create", help="print a new token, and its sign-in link on standard error")
     create.add_argument("name", metavar="NAME", help="goes on this person's labels, votes and approvals")
-    create.add_argument("--role", required=True, type=str.lower, choices=get_args(AccessRole))
+    create.add_argument("--role", required=True, type=str.lower, choices=get_args(AccessRole), help="what it opens")
     listing = actions.add_parser("list", help="show who has a token")
     listing.add_argument("--all", action="store_true", help="include those that were revoked or have lapsed")
     revoke = actions.add_parser("revoke", help="end one token, or all of a person's")
-    revoke.add_argument("which", metavar="ID_OR_NAME")
+    revoke.add_argument("which", metavar="ID_OR_NAME", help="as `token list` shows them")
     for action in (create, listing):
         action.add_argument("--json", action="store_true", help="print JSON")
 

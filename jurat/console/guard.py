@@ -53,6 +53,8 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     if "anyone" in audiences:
         return await handler(request)
     api = is_api(request)
+    if api and request.match_info.http_exception and _from_this_machine(request):
+        raise request.match_info.http_exception
     if "token" in request.query and request.method in _READS and not api:
         # The link becomes a cookie at once, so no page ever has a token in its address.
         known = request.match_info.http_exception is None

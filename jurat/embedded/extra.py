@@ -9,5 +9,5 @@ def require_extra(part: str, modules: list[str], *, otherwise: str) -> None:
     if missing := [name for name in modules if find_spec(name) is None]:
         raise BadInput(
             f"the embedded {part} needs {', '.join(missing)}: install Jurat with its `local` extra "
-            f"(pip install '.[local]' in its source folder), or {otherwise}"
+            f"(add [local] to what you gave pip, as in pip install '.[local]'), or {otherwise}"
         )

@@ -38,7 +38,7 @@ class Files:
         labels = list(sheet)
         if not labels:
             raise BadInput(f"{path} holds no labels")
-        criteria = list(vocabulary.marks)
+        self.marks, criteria = vocabulary.marks, list(vocabulary.marks)
         if args.items:
             same_sheet = {
                 _ITEM_FIELDS[field]: header for field, header in args.columns.items() if field in _ITEM_FIELDS

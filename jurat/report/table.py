@@ -10,6 +10,11 @@ from jurat.report import wording
 from jurat.report.wording import Json
 
 _COLOURS = {"as_good": "green", "worse": "red", "too_few_labels": "yellow"}
+_KEY = (
+    "Brackets hold 95% intervals; – is undefined. --json and --html have every figure.\n"
+    "The drift alarm reads the labels in order, and needs more evidence than the conclusion does. "
+    "The published band is the raters' mean less two standard deviations, which even a sound judge often misses."
+)
 _IN_TABLE = ("specificity", "recall", "cohen_kappa", "mae", "reasoning_agreement", "ece", "brier")
 
 
@@ -23,12 +28,12 @@ def print_report(report: Json) -> None:
         _criterion(console, name, criterion)
     _gate(console, report)
     if report["criteria"]:
-        console.print("Brackets hold 95% intervals; – is undefined. --json and --html have every figure.", style="dim")
+        console.print(_KEY, style="dim")
 
 
 def _criterion(console: Console, name: str, criterion: Json) -> None:
     humans = criterion["humans"]
-    console.print(printable(name), style="bold")
+    console.print(f"Criterion: {printable(name)}", style="bold")
     console.print(wording.sample(criterion))
     agreement = [f"{title} {wording.figure(humans[key])}" for key, title in wording.AGREEMENT.items()]
     console.print(f"Raters with each other: {', '.join(agreement)} (n={humans['alpha']['n']:,})")
@@ -48,7 +53,7 @@ def _criterion(console: Console, name: str, criterion: Json) -> None:
     console.print(table)
     for judge, found in wording.ranked(criterion):
         named = (f"{printable(judge)}: ", _COLOURS[found["conclusion"]])
-        console.print(Text.assemble(named, f"{found['summary']} Status: {wording.drift(found)}."))
+        console.print(Text.assemble(named, f"{found['summary']} Drift alarm: {wording.drift(found)}."))
     if choice := wording.choice(criterion):
         console.print(printable(choice), style="bold")
     console.print()

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -22,9 +23,11 @@ from workers.monitor.confidence import sampled_verdict
 
 log = logging.getLogger(__name__)
 
+_PROGRESS_SECONDS = 5
+
 
 async def try_judges(settings: Settings, scorecard: Scorecard, items: Mapping[str, Item], judges: Sequence[str]) -> int:
-    """Add each judge's verdicts to the scorecard, and return how many could not be had. A judge is NAME or NAME@URL."""
+    """Add each judge's verdicts to the scorecard, and return how many could not be had."""
     rubrics, monitor = first_rubrics(settings), settings.monitor
     wanted = _drafts(settings, scorecard, items)
     chosen = {judge: _model_settings(settings, judge) for judge in dict.fromkeys(judges)}
@@ -36,11 +39,11 @@ async def try_judges(settings: Settings, scorecard: Scorecard, items: Mapping[st
     errors: Counter[str] = Counter()
     async with open_models(settings, ["judge", "meta_judge"]) as models, asyncio.TaskGroup() as tasks:
         await models.check(each for each in chosen.values() if each is not leading)
-        total, finished = len(chosen) * len(wanted), 0
+        total, finished, told = len(chosen) * len(wanted), 0, time.monotonic()
         log.info("Drafts to judge: %d; judges: %d; samples of each: %d", len(wanted), len(chosen), monitor.samples)
 
         async def work(name: str, model: Model, queue: Iterator[tuple[str, Item]]) -> None:
-            nonlocal finished
+            nonlocal finished, told
             for criterion, item in queue:
                 try:
                     judge = Judge(model, rubrics[criterion], settings.criteria[criterion])
@@ -49,7 +52,8 @@ async def try_judges(settings: Settings, scorecard: Scorecard, items: Mapping[st
                 except ModelError as error:
                     errors[f"{name}: {error}"] += 1
                 finished += 1
-                if finished * 10 // total > (finished - 1) * 10 // total:
+                if time.monotonic() - told > _PROGRESS_SECONDS:
+                    told = time.monotonic()
                     log.info("%d of %d verdicts", finished, total)
 
         names = Counter(each.name for each in chosen.values())
@@ -85,8 +89,10 @@ def _drafts(settings: Settings, scorecard: Scorecard, items: Mapping[str, Item])
 
 def _model_settings(settings: Settings, judge: str) -> ModelSettings:
     name, at, url = judge.partition("@http")
+    url, _, variable = url.partition("#")
+    server = ({"base_url": f"http{url}"} if at else {}) | ({"api_key_env": variable} if variable else {})
     try:
-        own = ModelSettings(name=name, base_url=f"http{url}") if at else ModelSettings(name=name)
+        own = ModelSettings.model_validate({"name": name} | server)
     except ValueError:
         raise BadInput("--judge takes a model's name, or NAME@URL such as my-model@http://127.0.0.1:8000/v1") from None
     usual = settings.models.for_role("judge")

@@ -49,7 +49,17 @@ async def list_versions(runtime: Runtime, book: RubricBook, args: argparse.Names
         )
         for lineage, version in found
     ]
-    header = ("criterion", "version ", "status", "base ", "rules ", "anchors ", "proposed by", "at (UTC)", "decided by")
+    header = (
+        "criterion",
+        "version ",
+        "status",
+        "base ",
+        "rules ",
+        "anchors ",
+        "proposed by",
+        "at (UTC)",
+        "status set by",
+    )
     return print_table(header, rows)
 
 

@@ -28,7 +28,7 @@ ALIASES = {
 # People's answers often sit beside the texts, and a judge that read them would only seem good.
 _ANSWER_HEADER = re.compile(
     r"(human|gold|expected|true).*|(rater|annotator|reviewer).*|r\d+|.*(label|rationale|verdict)s?\d*"
-    r"|criterion|reason|outcome|split|groundtruth"
+    r"|criterion|reason|outcome|split|groundtruth|majority.*|consensus|(final)?(decision|answer)|final"
 )
 _PART_OF = re.compile(r"(context|metadata)\s*[.:]\s*(.+)", re.IGNORECASE)
 
@@ -64,7 +64,8 @@ class ExplanationReader:
 
     def __init__(self, withhold: Collection[str] = ()) -> None:
         self._read = record_reader(Explanation)
-        self._withheld = {plain(header) for header in withhold}
+        self._named = {plain(header) for header in withhold}
+        self._withheld = set(self._named)
         self._told: set[str] = set()
 
     def __call__(self, row: Row) -> Explanation:
@@ -87,7 +88,9 @@ class ExplanationReader:
             else:
                 parts["context"][header] = _value(row, header, cell)
         self._tell(row, [header for header in parts["context"] if header in others], "read as the context")
-        self._tell(row, list(unused), "not shown to the judge; to show one, head it context.NAME")
+        # The caller named the withheld columns as answers, so there is nothing to say of them.
+        unasked = [header for header in unused if plain(header) not in self._named]
+        self._tell(row, unasked, "not shown to the judge; head a column of facts context.NAME")
         fields = {name: getattr(explanation, name) for name in Explanation.model_fields}
         for name, values in parts.items():
             if values:
@@ -100,7 +103,7 @@ class ExplanationReader:
 
     def _is_answer(self, header: str, cell: str) -> bool:
         name = plain(header)
-        if cell.strip().lower() in ("pass", "fail"):
+        if cell.strip().lower() in ("pass", "fail", "accept", "reject"):
             self._withheld.add(name)
         return name in self._withheld or _ANSWER_HEADER.fullmatch(name) is not None
 

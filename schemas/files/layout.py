@@ -85,8 +85,10 @@ class _AddColumn(argparse.Action):
         setattr(args, self.dest, {**getattr(args, self.dest), field.lower(): header})
 
 
-def add_column_option(parser: argparse.ArgumentParser, flag: str = "--column", dest: str = "columns") -> None:
+def add_column_option(
+    parser: argparse.ArgumentParser, flag: str = "--column", dest: str = "columns", of: str = ""
+) -> None:
     """`--column FIELD=HEADER`, repeatable, gathered in `args.columns`."""
     parser.add_argument(
-        flag, dest=dest, action=_AddColumn, default={}, metavar="FIELD=HEADER", help="read FIELD from this column"
+        flag, dest=dest, action=_AddColumn, default={}, metavar="FIELD=HEADER", help=f"read FIELD from this column{of}"
     )

@@ -1,6 +1,5 @@
 """jurat.toml, with environment variables over it."""
 
-import difflib
 import os
 import tomllib
 from pathlib import Path
@@ -20,7 +19,7 @@ from schemas.settings.monitor import MonitorSettings
 from schemas.settings.ops import OpsSettings
 from schemas.settings.pairwise import PairwiseSettings
 from schemas.settings.review import ReviewSettings
-from schemas.settings.section import Section
+from schemas.settings.section import Section, unknown_key
 from schemas.settings.tuning import TuningSettings
 
 DEFAULT_FILE = Path("jurat.toml")
@@ -87,15 +86,15 @@ def _read(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise BadInput(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
-        raise BadInput(f"{path}: not valid TOML: {error}") from None
+        cure = "; a name with a space or an accent goes in quotes" if "table declaration" in str(error) else ""
+        raise BadInput(f"{path}: not valid TOML: {error}{cure}") from None
 
 
 def _environment() -> dict[str, Any]:
     for name in os.environ:
         table = name.lower().removeprefix("jurat_").partition("__")[0]
         if name.startswith("JURAT_") and "__" in name and table not in Settings.model_fields:
-            close = difflib.get_close_matches(table, Settings.model_fields, 1)
-            raise BadInput(f"{name}: unknown key" + (f"; did you mean {close[0]}?" if close else ""))
+            raise BadInput(f"{name}: {unknown_key(table, Settings)}")
     try:
         return EnvSettingsSource(_Environment)()
     except SettingsError as error:

@@ -17,7 +17,7 @@ ModelRole = Literal["judge", "generator", "meta_judge", "reflector"]
 class ModelSettings(Section):
     base_url: str | None = None
     name: str | None = Field(None, min_length=1, max_length=limits.NAME_CHARS)
-    api_key_env: str = Field("OPENAI_API_KEY", pattern=r"^([A-Za-z_]\w*)?$")
+    api_key_env: str = "OPENAI_API_KEY"
     api_key: SecretStr | None = None
     concurrency: int = Field(64, ge=1, le=10_000)
     timeout_seconds: float = Field(60, gt=0)
@@ -41,6 +41,13 @@ class ModelSettings(Section):
             raise ValueError('must be an http or https URL, such as "http://127.0.0.1:8000/v1"')
         if parts.username or parts.password:
             raise ValueError("must hold no user or password; name the key's variable in api_key_env")
+        return value
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _names_a_variable(cls, value: str) -> str:
+        if value and not value.isidentifier():
+            raise ValueError("must be the name of the environment variable that holds the key, not the key itself")
         return value
 
     def overridden_by(self, other: "ModelSettings") -> Self:

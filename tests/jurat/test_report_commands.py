@@ -142,3 +142,18 @@ async def test_imported_labels_come_back_out_and_give_the_live_figures(site):
     live = (await site.run("report", "--json")).json
     assert from_files["criteria"] == live["criteria"]
     assert (live["criteria"]["grounded"]["judges"]["scripted"]["recall"]["n"], live["outcomes"]["revised"]) == (5, 3)
+
+
+async def test_a_sheet_of_numbers_is_judged_on_their_scale_with_its_own_key_and_no_answers_shown(offline, model):
+    model.script = lambda call: {"reason": "r", "label": 1 if "FLAW" in call.text else 5}
+    offline.configure(criteria=None)
+    sheet = offline.folder / "sheet.csv"
+    sheet.write_text("id,text,size,r1,r2,Final\na,Sound.,small,5,5,keep\nb,A FLAW.,large,1,1,cut\n")
+    trial = ("report", "--items", sheet, "--guideline", "g", "--judge", f"j@{model.url}#ITS_KEY", "--samples", 1)
+
+    assert "--pass-mark" in (await offline.run(*trial)).err
+    assert "overwrite" in (await offline.run(*trial, "--pass-mark", 3, "--html", sheet)).err
+    result = await offline.run(*trial, "--pass-mark", 3, "--json", environment={"ITS_KEY": "its-key"})
+    assert result.json["criteria"]["overall"]["judges"]["j"]["specificity"]["value"] == 1
+    assert {key for call in model.calls for key in call.tagged("context")[0]} == {"size"}
+    assert {call.headers["Authorization"] for call in model.calls} == {"Bearer its-key"}

@@ -24,7 +24,7 @@ def load(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("[kafka]\nbootsrap = 'x'", "kafka.bootsrap: unknown key"),
+        ("[kafka]\nbootsrap = 'x'", "kafka: unknown key 'bootsrap'; did you mean bootstrap"),
         ("[gate]\nmax_revisions = -1", "gate.max_revisions"),
         ("\n[gate\n", "line 2"),
         ("[kafka]\nbootstrap = 'http://h:1'", "host:port"),

@@ -106,6 +106,7 @@ def from_response(status: int, body: bytes, headers: Mapping[str, str], key: str
     if kind is Kind.AUTH:
         # Servers quote the key that they refuse, whole or in part.
         said = re.sub(r"\S*(sk-|\*\*)\S*|(?=\S*\d)\S{16,}", "[key]", said)
+        said = said if key else "no key is set"
     detail = f"HTTP {status}: {' '.join(said.split())[:400]}".removesuffix(": ")
     return Fault(kind, detail, _retry_after(headers, body))
 

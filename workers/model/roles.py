@@ -75,12 +75,7 @@ class Models:
                 listed = await _listed_models(settings)
             except Fault as fault:
                 listed = []
-                if fault.kind is Kind.NOT_FOUND:
-                    log.warning(
-                        "%s lists no models; if calls fail, check that base_url ends in /v1", settings.address()
-                    )
-                else:
-                    log.error("%s: %s", settings.address(), fault)
+                log.warning("%s: %s", settings.address(), _meaning_at_start(fault, settings))
             choices = f"It lists: {', '.join(listed[:20])}." if listed else ""
             if not settings.name and len(listed) != 1:
                 raise BadInput(f"{_NO_NAME.format(settings.address())}. {choices}".strip())
@@ -100,6 +95,14 @@ class Models:
 
 
 _NO_NAME = "which model should {} run? Set `name` in [models.default], or JURAT_MODELS__DEFAULT__NAME"
+
+
+def _meaning_at_start(fault: Fault, settings: ModelSettings) -> str:
+    if fault.kind is Kind.NOT_FOUND:
+        return "no list of models is there (HTTP 404); if calls fail, check base_url, which usually ends in /v1"
+    if fault.kind is Kind.AUTH and not settings.key():
+        return f"the server wants an API key, and {settings.api_key_env or 'api_key_env'} is not set"
+    return f"{fault}. Its work will wait until this is put right"
 
 
 async def _listed_models(settings: ModelSettings) -> list[str]:

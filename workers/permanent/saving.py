@@ -36,10 +36,20 @@ def _saved(topic: Topic, entry: Entry, value: bytes) -> SavedRecord:
         return SavedRecord(topic=topic, timestamp=max(0, entry.timestamp), key=entry.key, value_base64=value)
 
 
+def _is_backup(path: Path) -> bool:
+    try:
+        with path.open("rb") as file, _packed(file, path, "rb") as content:
+            return b'"jurat-backup"' in content.readline(4096)
+    except (OSError, EOFError, zlib.error):
+        return False
+
+
 async def save(kafka: Kafka, path: Path) -> Counter[Topic]:
     """The permanent topics as they are at this moment. The file takes its name only once it is whole."""
     if (path.exists() and not path.is_file()) or not path.absolute().parent.is_dir():
         raise BadInput(f"{path}: name a file in a folder that exists")
+    if path.exists() and path.stat().st_size and not _is_backup(path):
+        raise BadInput(f"{path} exists and is not a backup, so it is not overwritten")
     path, counts = path.resolve(), Counter[Topic]()
     partitions = {topic: kafka.partitions[topic][0] for topic in sorted(PERMANENT)}
     bounds = await kafka.bounds(list(partitions.values()))

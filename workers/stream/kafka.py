@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 REQUEST_SECONDS = 30
 NO_END = 2**62
 """The end of a range that is scanned until the caller stops."""
-_CONNECT_SECONDS = 8
+_CONNECT_SECONDS = 5
 _CLOSE_SECONDS = 3
 
 

@@ -90,3 +90,11 @@ async def test_a_damaged_file_is_refused_with_its_line(backup, tmp_path):
         path.write_bytes(b"".join(content))
         with pytest.raises(BadInput, match=cause):
             load(path)
+
+
+async def test_a_backup_replaces_an_earlier_one_and_no_other_file(site, backup):
+    kafka, settings = await site.kafka(), site.config.read_text()
+    assert (await save(kafka, backup)).total() > 0
+    with pytest.raises(BadInput, match="not a backup"):
+        await save(kafka, site.config)
+    assert site.config.read_text() == settings
