@@ -145,6 +145,25 @@ async def test_a_damaged_view_is_rebuilt(site):
         assert len(await site.read("decisions", 1)) == 1
 
 
+async def test_a_fetch_that_faust_drops_is_read_again(site, monkeypatch):
+    fetch, dropped = Consumer._getmany, []
+
+    async def drop_the_first(*args, **kwargs):
+        fetched = await fetch(*args, **kwargs)
+        if fetched and not dropped:
+            dropped.append(fetched)
+            return {}
+        return fetched
+
+    monkeypatch.setattr(Consumer, "_getmany", drop_the_first)
+    site.configure(kafka={"partitions": 1})
+    async with site.runtime(*GATE):
+        await site.publish("explanations", *texts(3, "dropped"))
+        await eventually(lambda: dropped)
+        await site.publish("explanations", *texts(1))
+        assert len(await site.read("decisions", 4)) == 4
+
+
 async def test_a_judge_that_is_given_nothing_while_work_waits_stops(site, monkeypatch):
     async def nothing(*args, **kwargs):
         await asyncio.sleep(0.1)

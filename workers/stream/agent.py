@@ -93,36 +93,36 @@ class Agent:
         try:
             async for event in stream.noack().events():
                 lanes, self._taking = self._lanes, True
-                for entry in cast(Batch, event.message).entries:
-                    # What is left of a batch at a rebalance will be fetched again by whoever then has it.
-                    if lanes is self._lanes:
-                        await self._take(entry)
+                entries = cast(Batch, event.message).entries
+                if entries[0].partition not in lanes:
+                    await self._open_lane(entries[0], lanes)
+                await self._fill_gap(entries[0], lanes)
+                for entry in entries:
+                    await self._take(entry, lanes)
                 self._taking = False
         except Exception as error:
             # Faust would restart the agent and go on past this input.
             self._failure = error
             await asyncio.Event().wait()
 
-    async def _take(self, entry: Entry) -> None:
+    async def _take(self, entry: Entry, lanes: dict[int, Lane]) -> None:
+        # What is left of a batch at a rebalance will be fetched again by whoever then has the partition.
+        if lanes is not self._lanes:
+            return
         partition, offset = entry.partition, entry.offset
-        self._last_busy = time.monotonic()
-        lanes = self._lanes
-        if partition not in lanes:
-            await self._open_lane(entry, lanes)
-        lane = lanes[partition]
-        if offset > lane.expected:
-            return await self._step_over_gap(entry, lanes)
-        lane.expected = max(lane.expected, offset + 1)
-        if lane.is_finished(offset) or (partition, offset) in self._running:
-            return None
+        lane, self._last_busy = lanes[partition], time.monotonic()
+        if absent := lane.reach(offset):
+            log.error("%d records of %s expired before %s read them", absent, self._topic, self._job.role)
         if self._mark(entry) in self._done_before[partition]:
-            return lane.finish(offset)
+            lane.finish(offset)
+        if lane.is_finished(offset) or (partition, offset) in self._running:
+            return
         await self._admission.enter()
         if lanes is not self._lanes or self._stopping:
-            return self._admission.leave()
+            self._admission.leave()
+            return
         task = self._running[partition, offset] = asyncio.create_task(self._work(entry))
         task.add_done_callback(lambda _: self._ended(partition, offset, task))
-        return None
 
     async def _work(self, entry: Entry) -> None:
         late = time.time() - entry.timestamp / 1000 > _LATE_SECONDS
@@ -182,21 +182,13 @@ class Agent:
             if name == "source"
         }
 
-    async def _step_over_gap(self, entry: Entry, lanes: dict[int, Lane]) -> None:
-        """Offsets that retention deleted are passed over. Any other gap stops the process before its commit."""
-        source, lane = TopicPartition(self._topic, entry.partition), lanes[entry.partition]
-        first = (await self._kafka.bounds([source]))[source][0]
-        if first > lane.expected:
-            log.error(
-                "%d records of %s expired before %s read them", first - lane.expected, self._topic, self._job.role
-            )
-            for offset in range(lane.expected, first):
-                lane.finish(offset)
-            lane.expected = first
-        if lanes is self._lanes:
-            if entry.offset > lane.expected:
-                raise Unavailable(f"{self._topic} has a gap before offset {entry.offset}; only Jurat may write to it")
-            await self._take(entry)
+    async def _fill_gap(self, entry: Entry, lanes: dict[int, Lane]) -> None:
+        """Read what lies before an entry and was not delivered. Faust can drop a fetch at a rebalance."""
+        lane = lanes[entry.partition]
+        gap = {TopicPartition(self._topic, entry.partition): (lane.expected, entry.offset)}
+        async for entries in self._kafka.scan(gap):
+            for missed in entries:
+                await self._take(missed, lanes)
 
     async def _revoked(self, sender: Any, partitions: set[TP], **_: Any) -> None:
         """Calls in flight go on, since most partitions come back. What is queued is read again after the commit."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import faust
 from aiokafka import TopicPartition, errors
+from aiokafka.consumer.fetcher import OffsetResetStrategy
 from faust.app.base import BootStrategy
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
@@ -32,6 +33,19 @@ class Consumer(driver.Consumer):
         batch = Batch(tp.topic, tp.partition, last.offset, 0, 0, None, None, b"", None, tp=tp, generation_id=generation)
         batch.entries = record
         return batch
+
+    async def seek_to_committed(self) -> Mapping[TP, int]:
+        """Faust drops what it fetched during a rebalance, and goes back for it only where there is a commit."""
+        committed = await super().seek_to_committed()
+        client = self._thread._ensure_consumer()
+
+        async def rewind() -> None:
+            if uncommitted := [tp for tp in client.assignment() if tp in committed and not committed[tp]]:
+                # Not awaited: the positions are reset at once, and the fetcher looks them up when the broker answers.
+                client._fetcher.request_offset_reset(uncommitted, OffsetResetStrategy.EARLIEST)
+
+        await self._thread.call_thread(rewind)
+        return committed
 
     def on_buffer_full(self, tp: TP) -> None:
         """A full queue already holds the fetcher back. Faust would also stop fetching, for a second at a time."""

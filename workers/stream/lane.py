@@ -2,7 +2,7 @@
 
 
 class Lane:
-    """One partition of a topic with no gaps in its offsets. It holds numbers only, so a slow input blocks nothing."""
+    """One partition. It holds numbers only, so a slow input blocks nothing."""
 
     def __init__(self, start: int) -> None:
         self.commit_to = start
@@ -10,6 +10,14 @@ class Lane:
         self.expected = start
         """The offset that should be delivered next."""
         self._finished: set[int] = set()
+
+    def reach(self, offset: int) -> int:
+        """Note that Kafka holds nothing more before `offset`, and return how many offsets that passes over."""
+        absent = range(self.expected, offset)
+        for each in absent:
+            self.finish(each)
+        self.expected = max(self.expected, offset + 1)
+        return len(absent)
 
     def finish(self, offset: int) -> None:
         if offset >= self.commit_to:
