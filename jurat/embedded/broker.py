@@ -14,7 +14,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import IO
 
-from jurat.embedded.child import run_child, wait_for_line
+from jurat.embedded.child import Child, run_child, wait_for_line
 from jurat.embedded.claim import START_SECONDS, AlreadyRunning, claim, find_broker
 from jurat.embedded.extra import require_extra
 from jurat.embedded.jars import fetch_jars, pinned_jars
@@ -46,18 +46,9 @@ JAVA_OPTIONS = [
 
 
 @dataclass(frozen=True)
-class Broker:
+class Broker(Child):
     bootstrap: str
     log_file: Path
-    _process: asyncio.subprocess.Process
-
-    @property
-    def pid(self) -> int:
-        return self._process.pid
-
-    async def exited(self) -> int:
-        """Wait for the broker to end, and return its exit code."""
-        return await self._process.wait()
 
 
 @asynccontextmanager
@@ -93,7 +84,7 @@ async def run_broker(
                 async with run_child(command, output=output, cwd=directory, keep_open=inherited) as kafka:
                     if await _started(kafka, output):
                         held.announce(f"{HOST}:{chosen}")
-                        yield Broker(f"{HOST}:{chosen}", log_file, kafka)
+                        yield Broker(kafka, f"{HOST}:{chosen}", log_file)
                         return
             if "BindException" not in log_file.read_text(errors="replace"):
                 break

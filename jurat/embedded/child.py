@@ -7,10 +7,24 @@ import signal
 import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from jurat.embedded import tether
+
+
+@dataclass(frozen=True)
+class Child:
+    _process: asyncio.subprocess.Process
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    async def exited(self) -> int:
+        """Wait for the process to end, and return its exit code."""
+        return await self._process.wait()
 
 
 @asynccontextmanager

@@ -1,6 +1,5 @@
 """A real model behind the OpenAI API, as a child process on loopback."""
 
-import asyncio
 import logging
 import os
 import secrets
@@ -15,7 +14,7 @@ from pydantic import SecretStr
 
 from jurat.embedded import llama
 from jurat.embedded.cache import cached
-from jurat.embedded.child import run_child, wait_for_line, written
+from jurat.embedded.child import Child, run_child, wait_for_line, written
 from jurat.embedded.extra import require_extra
 from schemas.errors import BadInput, Unavailable
 from schemas.settings import Settings
@@ -29,17 +28,8 @@ _OTHERWISE = "set models.default.base_url to an OpenAI-compatible server"
 
 
 @dataclass(frozen=True)
-class ModelServer:
+class ModelServer(Child):
     settings: ModelSettings
-    _process: asyncio.subprocess.Process
-
-    @property
-    def pid(self) -> int:
-        return self._process.pid
-
-    async def exited(self) -> int:
-        """Wait for the server to end, and return its exit code."""
-        return await self._process.wait()
 
 
 @asynccontextmanager
@@ -65,7 +55,7 @@ async def run_model(settings: Settings) -> AsyncIterator[ModelServer]:
                 concurrency=embedded.slots,
                 timeout_seconds=max(600, embedded.slots * embedded.context_tokens / SLOWEST_TOKENS_PER_SECOND),
             )
-            yield ModelServer(endpoint, child)
+            yield ModelServer(child, endpoint)
 
 
 def _checked(file: Path) -> Path:
