@@ -64,7 +64,7 @@ def shown(figure, sign=""):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, usual in {"train": 12, "validation": 8, "test": 16, "rounds": 2, "focus": 2}.items():
+    for name, usual in {"train": 12, "validation": 8, "test": 16, "rounds": 4, "focus": 2}.items():
         parser.add_argument(f"--{name}", type=int, default=usual)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
@@ -80,7 +80,8 @@ def main():
         kept = f"{sum(step['kept'] for step in result['steps'][1:])} of {result['rounds']}"
         after = " | ".join(shown(result["after"][name]) for name in METRICS)
         print(f"| {arm} | {after} | {kept} | {'yes' if result['improved'] else 'no'} | {result['calls']} |")
-        print(f"| paired difference | {' | '.join(shown(result['difference'][n], '+') for n in METRICS)} | | | |")
+        if result["diff"]:
+            print(f"| paired difference | {' | '.join(shown(result['difference'][n], '+') for n in METRICS)} | | | |")
 
 
 if __name__ == "__main__":

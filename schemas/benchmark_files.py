@@ -1,6 +1,6 @@
 """The files that tuning reads: benchmark texts, pairs of reasons, and rubrics."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
@@ -19,19 +19,15 @@ SOURCES: tuple[Source, ...] = get_args(Source)
 
 
 def read_drafts(
-    path: str | Path,
-    columns: Mapping[str, str],
-    answers: Mapping[str, Sequence[str]],
-    withhold: Collection[str],
-    source: Source | None,
+    path: str | Path, columns: Mapping[str, str], withhold: Collection[str], source: Source | None
 ) -> list[Item]:
     """A file of explanations, whose rows may also have an `attempt` and a `source`, and may repeat.
 
-    People's answers never join the context: neither the fields of `answers`, under any alias, nor the columns of
-    `withhold`. `source` is for rows that have none. It must be given if the file's own means something else.
+    The columns of `withhold`, which are people's answers, never join the context. `source` is for rows that have
+    none, and must be given if the file's own means something else.
     """
     wanted = {**layout_of(Explanation, aliases=ALIASES).fields, "attempt": (), "source": ()}
-    layout = Layout({**answers, **wanted}, ["text"], columns)
+    layout = Layout(wanted, ["text"], columns)
     read_explanation, read_item = ExplanationReader(), record_reader(Item)
     withheld = set(map(plain, withhold))
     drafts: dict[tuple[str, int], Item] = {}
@@ -40,7 +36,7 @@ def read_drafts(
             row.fields["id"] = f"line-{row.line}"
         own = {"attempt": row.fields.pop("attempt", None) or 0, "source": _take_source(row, source)}
         for header in row.fields.keys() - wanted.keys():
-            if header in answers or plain(header) in withheld:
+            if plain(header) in withheld:
                 del row.fields[header]
         explanation = read_explanation(row)
         row.fields.clear()

@@ -7,7 +7,6 @@ from monitoring.benchmark import labelled_drafts
 from schemas.benchmark_files import read_drafts
 from schemas.errors import BadInput
 from schemas.files.layout import quoted
-from schemas.label_files import MARK_ALIASES
 from schemas.labels import Item, Label, Source
 from schemas.marks import Vocabulary
 from schemas.settings import Settings
@@ -36,9 +35,8 @@ def read_labelled(
         for field, header in args.columns.items()
         if field in _ITEM_FIELDS and (one_file or field != "item_id")
     }
-    withheld = [*file.mark_columns, *args.columns.values(), *Label.model_fields, "split"]
-    answers = {name: MARK_ALIASES[name] for name in ("criterion", "rater", "label", "rationale")} if one_file else {}
-    items = read_drafts(items_path, of_items, answers, withheld, source)
+    withheld = [*(file.mark_columns if one_file else ()), *args.columns.values(), *Label.model_fields, "split"]
+    items = read_drafts(items_path, of_items, withheld, source)
     labelled = list(labelled_drafts(items, labels))
     if not any(item for item, _ in labelled):
         found, wanted = [item.item_id for item in items[:3]], [label.item_id for label in labels[:3]]

@@ -21,6 +21,8 @@ _RULE_CHARS = 500
 _SHOWN_BYTES = 16_000
 """Of the focus set's contexts together, and of its texts, so that the prompt fits a small model."""
 _REFUSALS_SHOWN = 4
+_RETRY_TEMPERATURE = 1.0
+"""At 0, a weak reflector answers a refusal with the same edit."""
 
 
 class Edit(NamedTuple):
@@ -56,13 +58,14 @@ class Reflector:
 
     def __init__(self, model: Model, criterion: Criterion, settings: TuningSettings, reasons: bool) -> None:
         self._model, self._criterion, self._settings, self._reasons = model, criterion, settings, reasons
+        self._retrying = model.at(model.settings.temperature or _RETRY_TEMPERATURE)
 
     async def propose(self, rubric: Rubric, focus: Answers, refused: Sequence[dict[str, Any]], sample: int) -> Edit:
         anchors = self._settings.max_anchors
         system = render("reflector_system", criterion=rubric.criterion, most_rules=_RULES_PER_EDIT, anchors=anchors)
         mistakes = [self._mistake(example, answer, _SHOWN_BYTES // len(focus)) for example, answer in focus.items()]
         user = render("reflector_user", rubric=rubric, mistakes=mistakes, refused=refused[-_REFUSALS_SHOWN:])
-        return await self._model.ask(Prompt(system, user), _FORMAT, sample)
+        return await (self._retrying if refused else self._model).ask(Prompt(system, user), _FORMAT, sample)
 
     def _mistake(self, example: Example, answer: Answer, room: int) -> dict[str, Any]:
         if answer.fails == example.fails:
