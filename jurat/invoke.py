@@ -29,7 +29,11 @@ def invoke(run: Callable[[argparse.Namespace], Any], args: argparse.Namespace) -
             cause = cause.exceptions[0]
         if not isinstance(cause, BadInput | Unavailable | OSError | sqlite3.DatabaseError):
             raise
-        cure = "; check the disk, or delete data_dir/views" if isinstance(cause, sqlite3.DatabaseError) else ""
+        cure = (
+            "; check the disk, or delete data_dir/views and data_dir/cache"
+            if isinstance(cause, sqlite3.DatabaseError)
+            else ""
+        )
         print(f"jurat: {cause}{cure}", file=sys.stderr)
         return 2 if isinstance(cause, BadInput) else 1
 

@@ -109,7 +109,7 @@ def build_benchmark(
     settings: TuningSettings,
     guideline_version: int | None = None,
 ) -> Benchmark:
-    """Drafts with the same text and context count once, with their labels together."""
+    """Drafts with the same text and context count once, with one label from each rater."""
     benchmark, marks = Benchmark(name), set(criterion.labels) | {"pass", "fail"}
     wanted = guideline_version if settings.current_guideline_only else None
     panels: dict[str, list[tuple[Item, Label]]] = {}
@@ -126,7 +126,8 @@ def build_benchmark(
             panels.setdefault(fingerprint(item.text, item.context), []).append((item, label))
     for _, panel in sorted(panels.items()):
         item = min((item for item, _ in panel), key=lambda item: (item.item_id, item.attempt))
-        labels = sorted((label for _, label in panel), key=lambda label: (label.rater, label.item_id))
+        ordered = sorted((label for _, label in panel), key=lambda label: (label.rater, label.item_id))
+        labels = list({label.rater: label for label in ordered}.values())
         side = majority("pass" if criterion.passes(label.label) else "fail" for label in labels)
         if side is None:
             benchmark.left_out["drafts with a tied panel"] += 1
@@ -136,4 +137,14 @@ def build_benchmark(
         mark = Counter(label.label for label in agreeing).most_common(1)[0][0]
         split = split_of(item.text, settings)
         benchmark.examples.append(Example(item, side == "fail", mark, tuple(rationales)[:_RATIONALES], split))
+    _keep_drafts_together(benchmark)
     return benchmark
+
+
+def _keep_drafts_together(benchmark: Benchmark) -> None:
+    """A revision is nearly its earlier draft, so an id's drafts stay only in the most guarded split that has one."""
+    most_guarded = {each.item.item_id: split for split in SPLITS for each in benchmark.split(split)}
+    kept = [each for each in benchmark.examples if each.split == most_guarded[each.item.item_id]]
+    if left_out := len(benchmark.examples) - len(kept):
+        benchmark.left_out["drafts whose id has another in a later split"] = left_out
+    benchmark.examples = kept

@@ -113,6 +113,7 @@ class Round(Record):
     cause: Literal["schedule", "request", "monitor"] = "request"
     requested_by: str | None = None
     raters: int = Field(3, ge=1, description="How many people should label each draft.")
+    criteria: list[str] = Field([], description="Those on which each draft is to be labelled.")
     seed: int | None = None
     since: Moment | None = Field(None, description="Drawn from the decisions between this and `created_at`.")
     created_at: Moment = Field(default_factory=now)

@@ -14,6 +14,8 @@ class Role(NamedTuple):
     models: tuple[ModelRole, ...] = ()
 
 
+GATE = ("intake", "judge", "critic", "ledger")
+
 ROLES = {
     "intake": Role("workers.intake", Topic.EXPLANATIONS),
     "judge": Role("workers.judge", Topic.DRAFTS, ("judge",)),

@@ -5,6 +5,7 @@ import logging
 from pathlib import Path
 
 from jurat.embedded.broker import run_broker
+from jurat.logs import configure_logs
 from schemas.errors import BadInput, Unavailable
 from schemas.settings import load_settings
 
@@ -18,7 +19,7 @@ async def run(args: argparse.Namespace) -> int:
     if args.port is not None and not 0 <= args.port <= 65535:
         raise BadInput("--port must be between 0 and 65535")
     settings = load_settings(args.config)
-    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    configure_logs(settings)
     async with run_broker(args.dir or settings.data_dir / "kafka", args.port) as broker:
         logging.getLogger(__name__).info("Kafka is ready at %s. Ctrl-C stops it.", broker.bootstrap)
         print(broker.bootstrap, flush=True)

@@ -5,7 +5,7 @@ import asyncio
 import logging
 import sys
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
 
@@ -23,14 +23,13 @@ from schemas.errors import Unavailable
 from schemas.gate import Critique, Decision, Draft, Explanation
 from schemas.settings import Settings, load_settings
 from schemas.topics import Topic
-from workers.roles import ROLES
+from workers.roles import GATE, ROLES
 from workers.runtime import Runtime
 from workers.stream.kafka import NO_END, Kafka
 from workers.submitting import submit_and_wait
 
 log = logging.getLogger(__name__)
 
-GATE = ["intake", "judge", "critic", "ledger"]
 PATIENCE_SECONDS = 30
 
 
@@ -75,7 +74,7 @@ def _for_simulated_history(settings: Settings) -> Settings:
 
 
 @asynccontextmanager
-async def _running(runtime: Runtime, roles: list[str]) -> AsyncIterator[None]:
+async def _running(runtime: Runtime, roles: Sequence[str]) -> AsyncIterator[None]:
     serving = runtime.spawn(serve_roles(runtime, roles))
     try:
         yield

@@ -75,6 +75,7 @@ async def run(args: argparse.Namespace) -> int:
 
 
 def _guideline(name: str | None, settings: Settings) -> str | None:
+    name = known_name(name, settings.criteria) if name and settings.criteria else name
     criterion = settings.criteria.get(name or (next(iter(settings.criteria)) if len(settings.criteria) == 1 else ""))
     return criterion.guideline if criterion else None
 

@@ -84,10 +84,9 @@ def _with_options(settings: Settings, args: argparse.Namespace) -> Settings:
         tuning = TuningSettings.model_validate(dict(settings.tuning) | given)
     except ValidationError as error:
         raise BadInput(describe(error)) from None
-    models = map(settings.models.for_role, TUNING_ROLES)
-    if tuning.max_cost and not any(model.input_price or model.output_price for model in models):
-        raise BadInput("a budget of money needs prices: set input_price and output_price in [models.default]")
-    return settings.model_copy(update={"tuning": tuning})
+    settings = settings.model_copy(update={"tuning": tuning})
+    settings.require_prices_for_budget()
+    return settings
 
 
 def _require_enough(benchmarks: Mapping[str, Benchmark], settings: Settings) -> None:

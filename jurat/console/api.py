@@ -28,7 +28,7 @@ CONFIRM_SECONDS = 10
 WAIT_SECONDS = 60
 LONGEST_WAIT_SECONDS = 600
 
-_SAMPLING = ("round", "weight", "queue", "generator", "new")
+_SAMPLING = ("attempt", "round", "weight", "unseen", "queue", "generator", "new")
 
 routes = web.RouteTableDef()
 

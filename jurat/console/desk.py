@@ -83,10 +83,20 @@ class Desk:
             return
         history = self._reviews.view.label_history(digest)
         for task in self._by_item[digest]:
-            task.note_labels(history)
+            task.note_labels(history, self._runtime.settings.criteria)
 
-    def task(self, key: str) -> Task | None:
-        return next((tasks[key] for tasks in list(self._by_round.values()) if key in tasks), None)
+    def task(self, key: str, rater: str | None = None) -> Task | None:
+        """Where `rater` has answered the same draft in a sample, that task, so that a correction keeps its weight."""
+        task = next((tasks[key] for tasks in list(self._by_round.values()) if key in tasks), None)
+        if task and task.round.queue != "sample":
+            for other in self._by_item.get(id_digest(task.drawn.item_id), ()):
+                if (
+                    other.round.queue == "sample"
+                    and other.drawn.attempt == task.drawn.attempt
+                    and rater in other.raters
+                ):
+                    return other
+        return task
 
     def tasks(self, round_id: str) -> list[Task]:
         if round_id not in self.rounds:
@@ -107,7 +117,7 @@ class Desk:
 
     def answered(self, rater: str) -> list[Task]:
         """Newest first, and a draft that two rounds drew only once."""
-        done = {task.raters[rater]: task for task in self._in_order() if rater in task.raters}
+        done = {task.raters[rater]: task for task in reversed(list(self._in_order())) if rater in task.raters}
         return [done[at] for at in sorted(done, reverse=True)]
 
     def open_to(self, rater: str) -> list[Task]:

@@ -112,13 +112,13 @@ def _label(
         if rationale:
             raise BadInput("there is a rationale but no label")
         return None
-    if not (task := desk.task(cell("task").lower())):
+    if not (name := vocabulary.name("rater", cell("rater") or rater)):
+        raise BadInput("no rater is named; fill in the rater column, or give one name for the whole sheet")
+    if not (task := desk.task(cell("task").lower(), name)):
         raise BadInput(f"the task {cells.shown(cell('task'))} is in no round; it was changed, or its item was erased")
     if (criterion := vocabulary.name("criterion", cell("criterion"))) not in criteria:
         raise BadInput(f"the criterion {cells.shown(criterion)} is not one of {', '.join(criteria)}")
     if fault := fault_in(criteria[criterion], mark, rationale):
         raise BadInput(f"{criterion} {fault}")
-    if not (name := cell("rater") or rater):
-        raise BadInput("no rater is named; fill in the rater column, or give one name for the whole sheet")
     version = cells.whole_number(cell("guideline_version")) if cell("guideline_version") else None
-    return task.label(criterion, vocabulary.name("rater", name), mark, rationale, version)
+    return task.label(criterion, name, mark, rationale, version)

@@ -2,9 +2,10 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
+from jurat.console.forms import too_long
 from schemas.labels import Label, Round, RoundItem
 from schemas.record import Mark
 from schemas.settings.gate import Criterion
@@ -24,9 +25,13 @@ class Task:
         in_round = self.round.queue != "sample" or label.round in (None, self.round.id)
         return in_round and label.item_id == self.drawn.item_id and label.attempt in (None, self.drawn.attempt)
 
-    def note_labels(self, history: Iterable[tuple[int, Label]]) -> None:
-        answers = sorted(((at, label.rater) for at, label in history if self.answered_by(label)), reverse=True)
-        self.raters = {rater: at for at, rater in answers}
+    def note_labels(self, history: Iterable[tuple[int, Label]], criteria: Collection[str]) -> None:
+        """A rater counts once they have answered each criterion of the round that is still among `criteria`."""
+        answers = [(at, label) for at, label in history if self.answered_by(label)]
+        given = {(label.rater, label.criterion) for _, label in answers}
+        wanted = [name for name in self.round.criteria if name in criteria]
+        firsts = {label.rater: at for at, label in sorted(answers, key=lambda answer: -answer[0])}
+        self.raters = {rater: at for rater, at in firsts.items() if all((rater, name) in given for name in wanted)}
 
     def label(self, criterion: str, rater: str, mark: Mark, rationale: str, guideline_version: int | None) -> Label:
         fields = self.drawn.model_dump(include={"item_id", "attempt", "weight"}) | {
@@ -60,4 +65,4 @@ def fault_in(criterion: Criterion, mark: Mark | None, rationale: str | None) -> 
         )
     if not criterion.passes(mark) and not (rationale or "").strip():
         return "needs a rationale: say in a few words why it fails"
-    return None
+    return f"has a rationale that {fault}" if (fault := too_long(rationale or "")) else None

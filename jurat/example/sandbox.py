@@ -15,6 +15,7 @@ from schemas.errors import BadInput
 from schemas.settings import Settings, load_settings
 from schemas.settings.models import ModelsSettings
 
+_MARKER = "made-by-jurat-demo"
 _SECRETS: dict[str, Any] = {
     "kafka": {"password"},
     "models": {role: {"api_key"} for role in ModelsSettings.model_fields},
@@ -41,8 +42,11 @@ def sandbox(users: Settings, folder: Path) -> Iterator[Settings]:
     except Timeout:
         raise BadInput(f"another demo is running in {folder}: stop that one first") from None
     with lock:
+        if folder.exists() and any(folder.iterdir()) and not (folder / _MARKER).exists():
+            raise BadInput(f"{folder} holds files that are not a demo's: move them, or choose another data_dir")
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(mode=0o700)
+        (folder / _MARKER).touch()
         tables = settings.model_dump(mode="json", exclude=_SECRETS, exclude_unset=True, exclude_none=True)
         (folder / "jurat.toml").write_text(tomli_w.dumps(tables, multiline_strings=True), encoding="utf-8")
         try:

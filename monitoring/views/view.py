@@ -15,6 +15,21 @@ CREATE TABLE IF NOT EXISTS positions (
 """
 
 
+def open_disposable(path: Path) -> sqlite3.Connection:
+    """Open a database whose content can be had again. A damaged file is replaced by an empty one."""
+    db = sqlite3.connect(path, timeout=30, isolation_level=None)
+    try:
+        db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;")
+    except sqlite3.DatabaseError as error:
+        db.close()
+        if error.sqlite_errorcode not in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+            raise
+        for damaged in path.parent.glob(f"{path.name}*"):
+            damaged.unlink()
+        return open_disposable(path)
+    return db
+
+
 class View:
     """A `Fold` in SQLite. State and positions change in one transaction, so no entry counts twice.
 
@@ -30,21 +45,12 @@ class View:
     def __init__(self, folder: Path, name: str) -> None:
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         self.path = folder / f"{name}.v{self.version}.sqlite"
-        try:
-            self.db = self.connect()
-        except sqlite3.DatabaseError as error:
-            if error.sqlite_errorcode not in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
-                raise
-            for damaged in folder.glob(f"{self.path.name}*"):
-                damaged.unlink()
-            self.db = self.connect()
+        self.db = self.connect()
         self.db.executescript(_POSITIONS + self.schema)
 
     def connect(self) -> sqlite3.Connection:
         """A connection of its own, for a thread that reads while entries are applied."""
-        db = sqlite3.connect(self.path, timeout=30, isolation_level=None)
-        db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;")
-        return db
+        return open_disposable(self.path)
 
     def fold(self, topic: Topic, entries: Sequence[Entry]) -> None:
         """Write new entries of one partition into the tables. Runs inside a transaction."""

@@ -50,6 +50,11 @@ class Settings(Section):
         """The model that revises a generator named in [generators]."""
         return self.models.for_role("generator").overridden_by(self.generators[generator])
 
+    def require_prices_for_budget(self) -> None:
+        """With no prices every call is free, and a limit on money would never be reached."""
+        if self.tuning.max_cost and not any(model.input_price or model.output_price for _, model in self.models):
+            raise BadInput("a budget of money needs prices: set input_price and output_price in [models.default]")
+
     def require_criteria(self) -> None:
         """Refuse to run a gate that would serve everything unjudged."""
         if not any(criterion.required for criterion in self.criteria.values()):
@@ -74,6 +79,7 @@ def load_settings(path: Path | None = None) -> Settings:
     except ValidationError as error:
         sources = ([str(path)] if path else []) + (["JURAT_* variables"] if from_environment else [])
         raise BadInput(f"{' with '.join(sources)}: {describe(error)}") from None
+    settings.require_prices_for_budget()
     anchored: Settings = _anchored(settings, (path or DEFAULT_FILE).absolute().parent)
     return anchored
 

@@ -67,3 +67,25 @@ def test_labels_under_an_older_guideline_can_be_left_out():
     assert len(build(items, labels, version=2).examples) == 3
     (kept,) = build(items, labels, settings=TuningSettings(current_guideline_only=True), version=2).examples
     assert kept.item.item_id == "c"
+
+
+def test_drafts_of_one_id_never_lie_in_two_splits():
+    items = [
+        Item(item_id=f"e{n}", attempt=attempt, text=f"Text {n}, draft {attempt}.")
+        for n in range(50)
+        for attempt in (0, 1)
+    ]
+    labelled = [(item, Label(item_id=item.item_id, criterion="c", rater="r", label="pass")) for item in items]
+    benchmark = build_benchmark("c", Criterion(guideline="g"), labelled, TuningSettings())
+    assert len({(each.item.item_id, each.split) for each in benchmark.examples}) == 50
+    assert len(benchmark.examples) + benchmark.left_out.total() == 100
+
+
+def test_a_rater_has_one_vote_on_a_text_however_many_ids_it_has():
+    votes = [("a", "r1", "fail"), ("b", "r1", "fail"), ("c", "r1", "fail"), ("a", "r2", "pass"), ("a", "r3", "pass")]
+    labelled = [
+        (Item(item_id=id, text="Same."), Label(item_id=id, criterion="c", rater=rater, label=label))
+        for id, rater, label in votes
+    ]
+    (example,) = build_benchmark("c", Criterion(guideline="g"), labelled, TuningSettings()).examples
+    assert not example.fails

@@ -105,13 +105,17 @@ def _blank(joined: Joined, queue: Queue, settings: ReviewSettings, until: dateti
     )
     name = next(name for name in names if name not in rounds)
     since = last.created_at if last else None
-    return Round(
-        id=name, queue=queue, raters=settings.raters, seed=settings.seed, since=since, created_at=until, items=[]
-    )
+    asked = {"raters": settings.raters, "seed": settings.seed, "criteria": list(joined.settings.criteria)}
+    return Round.model_validate({"id": name, "queue": queue, "since": since, "created_at": until, "items": []} | asked)
 
 
 async def _publish(live: LiveScorecard, round: Round, items: list[Item]) -> Round:
     """The drafts go first, so that a round never names one that cannot be shown."""
+    # An imported text may have the same id, and its labels must not pass to this one.
+    held = (live.reviews.view.item(item.item_id, item.attempt) for item in items)
+    taken = {item.item_id for item, other in zip(items, held, strict=True) if other and other.text != item.text}
+    items = [item for item in items if item.item_id not in taken]
+    round = round.model_copy(update={"items": [each for each in round.items if each.item_id not in taken]})
     await live.runtime.kafka.publish_all(Topic.ITEMS, items)
     await live.runtime.kafka.publish(Topic.ROUNDS, round)
     await live.reviews.catch_up()

@@ -12,7 +12,7 @@ from schemas.errors import BadInput
 from schemas.labels import Item, Label
 from schemas.settings.tuning import TuningSettings
 from schemas.topics import Topic
-from workers.monitor.following import follow_reviews
+from workers.monitor.following import follow_reviews, follow_traffic
 from workers.rubrics import rubric_book
 from workers.runtime import Runtime
 
@@ -42,9 +42,13 @@ async def add_to_benchmark(runtime: Runtime, items: list[Item], labelled: list[t
     reviews, book = await asyncio.gather(runtime.shared(follow_reviews), runtime.shared(rubric_book))
     view, history = reviews.view, book.history
     known = {(item.item_id, item.attempt): item for item in view.items()}
+    traffic = (await runtime.shared(follow_traffic)).view
     for item in items:
-        if not same_content(known.get((item.item_id, item.attempt), item), item):
-            raise BadInput(f"the id {item.item_id!r} names another text or context in the benchmark; give it a new id")
+        decision = traffic.decision(item.item_id)
+        held = known.get((item.item_id, item.attempt)) or (decision and Item.of(decision, item.attempt))
+        if held and not same_content(held, item):
+            where = "the benchmark" if (item.item_id, item.attempt) in known else "a decision"
+            raise BadInput(f"the id {item.item_id!r} names another text or context in {where}; give it a new id")
     new_items = [
         item for item in items if (item.item_id, item.attempt) not in known and not history.erased(item.item_id)
     ]

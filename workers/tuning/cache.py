@@ -1,14 +1,13 @@
 """Model replies on disk, so that an interrupted run resumes for free."""
 
-import sqlite3
 import time
 from collections.abc import Iterator, MutableMapping
 from pathlib import Path
 
+from monitoring.views.view import open_disposable
 from schemas.settings import Settings
 
 _SCHEMA = """
-PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS replies (scope TEXT, key BLOB, at REAL, reply TEXT, PRIMARY KEY (scope, key)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS erasures (digest TEXT PRIMARY KEY);
 """
@@ -24,7 +23,7 @@ class ReplyCache(MutableMapping[bytes, str]):
     def __init__(self, settings: Settings, scope: str = "") -> None:
         path, self._scope = cache_file(settings), scope
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        self._db = sqlite3.connect(path, timeout=30, isolation_level=None)
+        self._db = open_disposable(path)
         self._db.executescript(_SCHEMA)
         self._db.execute("DELETE FROM replies WHERE at < ?", (time.time() - settings.tuning.cache_days * 86_400,))
 

@@ -104,9 +104,12 @@ class _Retuner:
             await self._postpone(name, episodes, f"The retune failed, and will be tried again: {error}.")
             return False
         # An episode that began during the run is about the same rubric, and a second run would find the same.
-        candidate = await record(runtime, tuned, ROLE, list(dict.fromkeys(episodes + self._due().get(name, []))))
+        later = self._due().get(name, []) if self._book.history.live[name].version == start.version else []
+        candidate = await record(runtime, tuned, ROLE, list(dict.fromkeys(episodes + later)))
         runtime.vitals(ROLE).beat(1)
         waits = f" Version {candidate.number} is a candidate, and waits for approval." if candidate else ""
+        if candidate and candidate.status == "stale":
+            waits = f" Version {candidate.number} cannot be approved, because the live version has changed."
         log.info("%s: %s%s", name, tuned.summary, waits)
         return True
 

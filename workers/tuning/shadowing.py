@@ -60,7 +60,9 @@ class _Shadow:
     async def run(self) -> None:
         """From the moment that shadowing was last asked for, until no candidate wants it."""
         kafka, budget = self._runtime.kafka, Budget(await self._runtime.shared(background_pace))
-        asked = max(self._history.lineage(version.rubric.criterion).events[-1].at for version, _ in self.shares())
+        if not (shares := self.shares()):
+            return
+        asked = max(self._history.lineage(version.rubric.criterion).events[-1].at for version, _ in shares)
         ranges = {}
         for partition, end in (await kafka.ends(kafka.partitions[Topic.DECISIONS])).items():
             first = await kafka.offset_at(partition, int(asked.timestamp() * 1000))

@@ -39,10 +39,14 @@ async def tune(
     vanilla: bool = False,
 ) -> Tuned:
     """Both methods are measured on test with the meta-judge, so that their figures can be compared."""
-    budget, test, examiner = cast.budget, benchmark.split("test"), Examiner(cast, criterion)
+    # A rubric from elsewhere may hold a benchmark text, with its answer, as an anchor.
+    anchors = {anchor.text for anchor in start.anchors}
+    train, validation, test = (
+        [each for each in benchmark.split(name) if each.item.text not in anchors] for name in SPLITS
+    )
+    budget, examiner = cast.budget, Examiner(cast, criterion)
     calls, cost = budget.usage.calls, budget.usage.cost
     reflector = Reflector(cast.reflector, criterion, settings, not vanilla)
-    train, validation = benchmark.split("train"), benchmark.split("validation")
     search = Search(start, train, validation, examiner, reflector, budget, settings, not vanilla)
 
     def evidence(before: Answers, after: Answers) -> Evidence:

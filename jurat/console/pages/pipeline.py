@@ -9,10 +9,9 @@ from jurat.console.figures import Figures, Reading
 from jurat.console.guard import runtime_of
 from jurat.console.rendering import page
 from jurat.output import duration
-from workers.roles import ROLES
+from workers.roles import GATE, ROLES
 from workers.status import Status
 
-_GATE = ("intake", "judge", "critic", "ledger")
 _LATE_SECONDS = 120
 _SILENT_SECONDS = 60
 
@@ -32,7 +31,7 @@ def pace_of(status: Reading[Status]) -> Pace:
     queues = [role for role in status.value.roles if ROLES[role.role].reads]
     if paused := next((role for role in queues if role.paused), None):
         return Pace("bad", "No", f"{paused.role} is paused: {paused.paused}")
-    if absent := [role.role for role in queues if role.role in _GATE and not role.workers]:
+    if absent := [role.role for role in queues if role.role in GATE and not role.workers]:
         return Pace("wary", "Not running", f"no worker for {', '.join(absent)}")
     waiting, oldest = sum(role.lag or 0 for role in queues), max(role.oldest_seconds or 0 for role in queues)
     if oldest > _LATE_SECONDS:

@@ -35,8 +35,7 @@ class Question(NamedTuple):
 
     @property
     def fault(self) -> str | None:
-        overlong = too_long(self.rationale)
-        return fault_in(self.criterion, self.mark, self.rationale) or (overlong and f"has a rationale that {overlong}")
+        return fault_in(self.criterion, self.mark, self.rationale)
 
 
 @routes.get("/review")
@@ -107,7 +106,7 @@ async def post_task(request: web.Request) -> web.Response:
 
 async def _task_of(request: web.Request) -> tuple[Desk, Task, Item]:
     desk = await desk_of(runtime_of(request))
-    if (task := desk.task(request.match_info["task"])) and (item := desk.item(task)):
+    if (task := desk.task(request.match_info["task"], request[PERSON].name)) and (item := desk.item(task)):
         return desk, task, item
     raise web.HTTPNotFound(text="this text is no longer up for review")
 

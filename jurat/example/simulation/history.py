@@ -31,9 +31,9 @@ _FLAGS = (
 )
 
 
-async def publish_history(runtime: Runtime, seed: int = 1) -> None:
+async def publish_history(runtime: Runtime) -> None:
     """Call before the monitor and retune roles start."""
-    dice, live, kafka = Dice(seed), await runtime.shared(follow_scorecard), runtime.kafka
+    dice, live, kafka = Dice(1), await runtime.shared(follow_scorecard), runtime.kafka
     yesterday = now() - timedelta(days=1)
     for number in range(_ROUNDS):
         until = yesterday - timedelta(days=1) - (_ROUNDS - 1 - number) * _PERIOD

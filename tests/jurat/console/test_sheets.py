@@ -79,3 +79,15 @@ async def test_a_sheet_with_a_wrong_row_is_refused_whole_with_its_line(site):
         assert "label column is empty" in (await upload(editor, saved([first, second]))).words
         assert await site.read("labels") == []
         assert "Imported 1 label." in (await upload(editor, saved([good, second]))).words
+
+
+async def test_a_text_is_finished_only_when_every_criterion_is_answered(site):
+    site.configure(criteria={"clear": {"guideline": "Fail if unclear."}})
+    await site.publish("decisions", decision("a", "A."))
+    await site.run("review", "start", "--raters", "1")
+    states = []
+    for row in rows_of((await site.run("review", "export")).out):
+        (site.folder / "back.csv").write_text(saved([row | {"label": "pass", "rater": "rater-1"}]))
+        assert (await site.run("review", "import", "back.csv")).code == 0
+        states.append("complete" in (await site.run("review", "list")).out)
+    assert states == [False, True]

@@ -5,10 +5,13 @@ import pytest
 
 from monitoring.views.draw import draw_sample
 from schemas.errors import BadInput
+from schemas.labels import Item
 from schemas.record import now
+from tests.support import console
 from tests.support.panels import decision, label
 from workers.monitor.following import follow_scorecard
 from workers.monitor.rounds import start_round
+from workers.tuning.benchmark import add_to_benchmark
 
 OUTCOMES = ["served"] * 7 + ["revised"] * 2 + ["dropped"]
 
@@ -86,3 +89,12 @@ async def test_unsure_drafts_get_a_queue_whose_labels_stay_out_of_the_figures(si
 
     assert (round["queue"], [one["item_id"] for one in round["items"]]) == ("low_confidence", ["1"])
     assert figures["criteria"]["grounded"]["items"] == 1
+
+
+async def test_an_imported_text_and_a_live_one_never_share_an_id(site):
+    await site.publish("items", Item(item_id="a", text="An imported text.", source="adversarial"))
+    await site.publish("decisions", console.decision("a", "A live text."), console.decision("b", "Another."))
+    async with site.runtime() as runtime:
+        with pytest.raises(BadInput, match="in a decision"):
+            await add_to_benchmark(runtime, [Item(item_id="b", text="Other words.")], [])
+        assert [each.item_id for each in (await start_round(runtime)).items] == ["b"]
