@@ -4,6 +4,7 @@ import hashlib
 import json
 from typing import Annotated, Any, Literal
 
+import orjson
 from pydantic import AfterValidator, ConfigDict, Field
 
 from schemas import limits
@@ -27,7 +28,12 @@ RULES_JUDGE = "rules"
 
 def fingerprint(text: str, context: Any) -> str:
     """A hash of a text and its context that ignores the order of keys."""
-    return hashlib.blake2b(json.dumps([text, context], sort_keys=True).encode(), digest_size=16).hexdigest()
+    try:
+        spelled = orjson.dumps([text, context], option=orjson.OPT_SORT_KEYS)
+    except TypeError:
+        # orjson has no integers beyond 64 bits.
+        spelled = json.dumps([text, context], sort_keys=True).encode()
+    return hashlib.sha256(spelled).hexdigest()[:32]
 
 
 class Explanation(Record):

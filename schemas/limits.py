@@ -15,15 +15,17 @@ CRITERIA = 24
 REVISIONS = 10
 MESSAGE_BYTES = 4 * 1024 * 1024
 
+_NESTING_TYPES = (dict, list)
+
 
 def too_deep(value: Any) -> bool:
     """Whether lists and objects nest more than NESTING levels."""
-    level = [value]
+    level: list[Any] = [[value]]
     for _ in range(NESTING + 1):
-        level = [item for item in level if isinstance(item, dict | list)]
+        children = (item.values() if type(item) is dict else item for item in level)
+        level = [child for some in children for child in some if type(child) in _NESTING_TYPES]
         if not level:
             return False
-        level = [child for item in level for child in (item.values() if isinstance(item, dict) else item)]
     return True
 
 

@@ -89,13 +89,14 @@ class Record(Frozen):
             raise BadInput(_TOO_DEEP)
         try:
             record = cls.model_validate(fields)
-            orjson.loads(to_json(fields, inf_nan_mode="constants"))
+            orjson.loads(spelled := to_json(fields, inf_nan_mode="constants"))
         except ValidationError as error:
             raise BadInput(describe(error)) from None
         except orjson.JSONDecodeError:
             raise BadInput("holds a number that is not finite, or is beyond 1e308") from None
         # Numbers can grow when they are written again: 1e15 becomes 1000000000000000.0.
-        _check_size(record.encode())
+        if len(spelled) > limits.RECORD_BYTES // 2:
+            _check_size(record.encode())
         return record
 
 

@@ -3,12 +3,8 @@
 import asyncio
 import logging
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
-import httpx2
-import openai
 import orjson
 
 from schemas.settings.models import ModelSettings
@@ -64,7 +60,8 @@ class Endpoint:
     ) -> str:
         """The content of one completion, or a Fault."""
         estimate = (len(prompt.system) + len(prompt.user)) / 4 + 100
-        await self._after_first_call()
+        if not (self._first_call and self._first_call.is_set()):
+            await self._after_first_call()
         await self.throttle.acquire(estimate, background)
         started = self._loop.time()
         try:
@@ -96,7 +93,7 @@ class Endpoint:
         if self._first_call is None:
             self._first_call = asyncio.Event()
             self._loop.call_later(_FIRST_CALL_ALONE, self._first_call.set)
-        elif not self._first_call.is_set():
+        else:
             await self._first_call.wait()
 
     async def _complete(
@@ -123,9 +120,7 @@ class Endpoint:
             return completion
 
     async def _post(self, body: bytes, seconds: float) -> dict[str, Any]:
-        with as_faults(self._key, seconds):
-            async with asyncio.timeout(seconds):
-                reply = await self._transport.chat(body)
+        reply = await self._transport.send(body, seconds)
         try:
             completion: dict[str, Any] = orjson.loads(reply)
             choice = completion["choices"][0]
@@ -138,20 +133,6 @@ class Endpoint:
     def _export(self) -> None:
         metrics.MODEL_IN_FLIGHT.labels(self.name).set_function(lambda: self.throttle.in_flight)
         metrics.MODEL_LIMIT.labels(self.name).set_function(lambda: self.throttle.limit)
-
-
-@contextmanager
-def as_faults(key: str | None, seconds: float) -> Iterator[None]:
-    """Turn the client's errors into Faults."""
-    try:
-        yield
-    except TimeoutError:
-        raise Fault(Kind.TIMEOUT, f"no whole reply within {seconds:g} s") from None
-    except openai.APIStatusError as error:
-        raise faults.from_response(error.status_code, error.response.content, error.response.headers, key) from None
-    except openai.APIConnectionError as error:
-        unreachable = isinstance(error.__cause__, httpx2.ConnectError)
-        raise Fault(Kind.OUTAGE if unreachable else Kind.SERVER_ERROR, str(error.__cause__)) from None
 
 
 def _content(choice: dict[str, Any], cap: int) -> str:

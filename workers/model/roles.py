@@ -11,7 +11,7 @@ from schemas.errors import BadInput
 from schemas.settings import Settings
 from schemas.settings.models import ModelRole, ModelSettings
 from workers.model.client import Model
-from workers.model.endpoint import Endpoint, as_faults
+from workers.model.endpoint import Endpoint
 from workers.model.faults import Fault, Kind
 from workers.model.transport import Transport
 
@@ -108,9 +108,7 @@ def _meaning_at_start(fault: Fault, settings: ModelSettings) -> str:
 async def _listed_models(settings: ModelSettings) -> list[str]:
     transport = Transport(str(settings.base_url), settings.key())
     try:
-        with as_faults(settings.key(), _LISTING_SECONDS):
-            async with asyncio.timeout(_LISTING_SECONDS):
-                listing = await transport.models()
+        listing = await transport.send(None, _LISTING_SECONDS)
         return [str(model["id"]).removeprefix("models/") for model in orjson.loads(listing)["data"]]
     except (ValueError, LookupError, TypeError):
         return []

@@ -4,7 +4,9 @@ The client's own HTTP layer costs several times what the call itself does. This 
 typed errors, and keeps proxies and certificates from the environment.
 """
 
+import asyncio
 import urllib.request
+from collections.abc import Coroutine
 from typing import Any
 from urllib.parse import urlsplit, urlunsplit
 
@@ -14,24 +16,33 @@ import openai
 import yarl
 from openai._models import FinalRequestOptions
 
+from workers.model.faults import Fault, Kind, from_response
+
 
 class Transport:
     def __init__(self, base_url: str, key: str | None) -> None:
         # Servers with no authentication ignore the key, but the client insists on one.
         self._client = _Client(base_url=base_url, api_key=key or "none", max_retries=0, http_client=_Http(base_url))
-        parts = urlsplit(base_url)
+        self._key, parts = key, urlsplit(base_url)
         root = parts.path.rstrip("/").removesuffix("/chat/completions")
         self._chat, self._models = (
             FinalRequestOptions.construct(method=method, url=urlunsplit(parts._replace(path=f"{root}/{path}")))
             for method, path in (("post", "chat/completions"), ("get", "models"))
         )
 
-    async def chat(self, body: bytes) -> bytes:
-        options = self._chat.model_copy(update={"content": body})
-        return (await self._client.request(httpx2.Response, options)).content
-
-    async def models(self) -> bytes:
-        return (await self._client.request(httpx2.Response, self._models)).content
+    async def send(self, chat: bytes | None, seconds: float) -> bytes:
+        """The reply to a chat request, or with none the list of models. Any failure is a Fault."""
+        options = self._chat.model_copy(update={"content": chat}) if chat else self._models
+        try:
+            async with asyncio.timeout(seconds):
+                return (await self._client.request(httpx2.Response, options)).content
+        except TimeoutError:
+            raise Fault(Kind.TIMEOUT, f"no whole reply within {seconds:g} s") from None
+        except openai.APIStatusError as error:
+            raise from_response(error.status_code, error.response.content, error.response.headers, self._key) from None
+        except openai.APIConnectionError as error:
+            unreachable = isinstance(error.__cause__, httpx2.ConnectError)
+            raise Fault(Kind.OUTAGE if unreachable else Kind.SERVER_ERROR, str(error.__cause__)) from None
 
     async def close(self) -> None:
         await self._client.close()
@@ -39,6 +50,23 @@ class Transport:
 
 class _Client(openai.AsyncOpenAI):
     _chat_request: httpx2.Request | None = None
+
+    # These hooks serve workload identities, key providers and retries, none of which is in use.
+    def _idempotency_key(self) -> str:
+        return ""
+
+    async def _prepare_options(self, options: FinalRequestOptions) -> FinalRequestOptions:
+        return options
+
+    async def _prepare_request(self, request: httpx2.Request) -> None:
+        pass
+
+    def _send_request(self, request: httpx2.Request, **_: Any) -> Coroutine[Any, Any, httpx2.Response]:
+        return self._client.send(request)
+
+    @property
+    def custom_auth(self) -> None:
+        return None
 
     def _build_request(self, options: FinalRequestOptions, *, retries_taken: int = 0) -> httpx2.Request:
         """Every chat call has the same URL and headers, so they are worked out once."""
@@ -51,12 +79,13 @@ class _Client(openai.AsyncOpenAI):
         return request
 
 
-class _WholeResponse(httpx2.Response):
-    """Already read and decompressed, so it does not go through httpx's decoders again."""
+class _Success(httpx2.Response):
+    """Already read and decompressed, so httpx need not decode it, nor copy its headers."""
 
-    def __init__(self, status: int, headers: dict[str, str], content: bytes, request: httpx2.Request) -> None:
-        super().__init__(status, headers=headers, stream=httpx2.ByteStream(content), request=request)
-        self._content, self.is_closed, self.is_stream_consumed = content, True, True
+    status_code, is_closed = 200, True
+
+    def __init__(self, headers: Any, content: bytes, request: httpx2.Request) -> None:
+        self.headers, self._content, self._request = headers, content, request
 
 
 class _Http(httpx2.AsyncClient):
@@ -67,7 +96,7 @@ class _Http(httpx2.AsyncClient):
         parts, proxies = urlsplit(base_url), urllib.request.getproxies()
         direct = parts.hostname in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(parts.netloc)
         self._proxy = None if direct else proxies.get(parts.scheme) or proxies.get("all")
-        self._targets: dict[str, tuple[yarl.URL, dict[str, str]]] = {}
+        self._targets: dict[str, yarl.URL] = {}
         trust = httpx2.create_ssl_context() if parts.scheme == "https" else True
         # Shorter than uvicorn's five seconds, so that a connection is not reused just as vLLM closes it.
         connector = aiohttp.TCPConnector(limit=0, ssl=trust, keepalive_timeout=4)
@@ -77,25 +106,28 @@ class _Http(httpx2.AsyncClient):
 
     async def send(self, request: httpx2.Request, **_: Any) -> httpx2.Response:
         if request.method not in self._targets:
-            kept = {name: value for name, value in request.headers.items() if name not in _SET_BY_AIOHTTP}
-            self._targets[request.method] = yarl.URL(str(request.url), encoded=True), kept
-        url, headers = self._targets[request.method]
+            self._targets[request.method] = yarl.URL(str(request.url), encoded=True)
+            self._session.headers.update({name: value for name, value in request.headers.items() if _is_sent(name)})
+        url = self._targets[request.method]
         body = request.extensions.get("body")
         try:
             async with self._session.request(
-                request.method, url, data=body, headers=headers, proxy=self._proxy, allow_redirects=False
+                request.method, url, data=body, proxy=self._proxy, allow_redirects=False
             ) as response:
                 content = await response.read()
         except aiohttp.ClientConnectorError as error:
             raise httpx2.ConnectError(f"cannot connect to {error.host}:{error.port}: {error.strerror}") from None
         except aiohttp.ClientError as error:
             raise httpx2.ReadError(type(error).__name__) from None
-        retry = {name: response.headers[name] for name in _READ_BY_US if name in response.headers}
-        return _WholeResponse(response.status, retry, content, request)
+        if response.status == 200:
+            return _Success(response.headers, content, request)
+        waits = {name: response.headers[name] for name in ("retry-after", "retry-after-ms") if name in response.headers}
+        return httpx2.Response(response.status, headers=waits, content=content, request=request)
 
     async def aclose(self) -> None:
         await self._session.close()
 
 
-_SET_BY_AIOHTTP = ("host", "content-length", "connection", "accept-encoding")
-_READ_BY_US = ("retry-after", "retry-after-ms")
+def _is_sent(header: str) -> bool:
+    """aiohttp sets some for itself, and the x-stainless ones only describe this machine to the server."""
+    return header not in ("host", "content-length", "connection", "accept-encoding") and "x-stainless" not in header

@@ -44,13 +44,13 @@ async def consume(runtime: Runtime, role: str, topic: Topic, handle: Handler) ->
     """Run until cancelled. Every entry is handled at least once, in order within its partition."""
     kafka, vitals = runtime.kafka, runtime.vitals(role)
     vitals.stuck_after = STUCK_SECONDS
-    async with kafka.consumer(**group_options(kafka, role)) as consumer:
+    async with kafka.consumer(**group_options(kafka, role), fetch_max_wait_ms=1000) as consumer:
         commits = _Commits(consumer)
         consumer.subscribe([kafka.name(topic)], listener=commits)
         committing = runtime.spawn(commits.keep_committing())
         try:
             while True:
-                fetched = await consumer.getmany(timeout_ms=250)
+                fetched = await consumer.getmany(timeout_ms=1000)
                 handled = commits.handled
                 if fetched:
                     await kafka.deliver(await handle(list(fetched.values())))

@@ -38,7 +38,9 @@ async def lead(runtime: Runtime, role: str, work: Callable[[], Coroutine[Any, An
     A leader that was frozen learns of its successor only after it wakes, so `work` must be safe to repeat.
     """
     kafka, seat = runtime.kafka, _Seat(runtime, work)
-    async with kafka.consumer(**group_options(kafka, role), auto_offset_reset="latest") as consumer:
+    async with kafka.consumer(
+        **group_options(kafka, role), auto_offset_reset="latest", fetch_max_wait_ms=5000
+    ) as consumer:
         consumer.subscribe([kafka.name(Topic.REPLAYS)], listener=seat)
         try:
             while True:

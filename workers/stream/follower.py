@@ -44,13 +44,14 @@ class Follower:
 
     async def run(self) -> None:
         self._next = await resume_points(self._kafka, self._fold)
-        async with self._kafka.consumer() as consumer:
+        # A fetch returns as soon as there is a record, so a long wait costs a prompt reader nothing.
+        async with self._kafka.consumer(fetch_max_wait_ms=250 if self._lazy_seconds else 5000) as consumer:
             consumer.assign(self._partitions)
             for partition, offset in self._next.items():
                 consumer.seek(partition, offset)
             self._polled = _fire(self._polled)
             while True:
-                fetched = await consumer.getmany(timeout_ms=250)
+                fetched = await consumer.getmany(timeout_ms=500)
                 if fetched:
                     self._fold.apply([(self._kafka.topic(each.topic), entries) for each, entries in fetched.items()])
                     self.applied += sum(map(len, fetched.values()))

@@ -2,13 +2,16 @@
 
 import asyncio
 import logging
+import random
 import ssl
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.partitioner import murmur2
 
 from schemas import limits
 from schemas.errors import BadInput, Unavailable
@@ -34,6 +37,14 @@ class Outgoing(NamedTuple):
     timestamp: int | None = None
 
 
+_hash = lru_cache(maxsize=16_384)(murmur2)
+
+
+def _partition_of(key: bytes | None, partitions: list[int], available: list[int]) -> int:
+    """Kafka's usual choice, with the hash remembered: one id is the key of seven records or more."""
+    return partitions[(_hash(key) & 0x7FFFFFFF) % len(partitions)] if key else random.choice(available or partitions)
+
+
 def passing(error: BaseException) -> bool:
     """Whether a Kafka error is of the kind that ends when the broker is back."""
     return isinstance(error, errors.KafkaTimeoutError | TimeoutError) or bool(getattr(error, "retriable", False))
@@ -50,7 +61,11 @@ class Kafka:
         self.offsets = AIOKafkaConsumer(**self.options, isolation_level="read_committed")
         self.partitions: dict[Topic, list[TopicPartition]] = {}
         self.producer = AIOKafkaProducer(
-            **self.options, enable_idempotence=True, max_batch_size=512 * 1024, max_request_size=limits.MESSAGE_BYTES
+            **self.options,
+            partitioner=_partition_of,
+            enable_idempotence=True,
+            max_batch_size=512 * 1024,
+            max_request_size=limits.MESSAGE_BYTES,
         )
         self._names = {topic: f"{settings.prefix}.{topic}" for topic in Topic}
         self._topics = {name: topic for topic, name in self._names.items()}
