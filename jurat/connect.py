@@ -1,6 +1,7 @@
 """From settings to the broker and the models that a command needs, starting the embedded ones where none is set."""
 
 import asyncio
+import gc
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING
@@ -13,6 +14,12 @@ from schemas.settings.models import ModelRole
 if TYPE_CHECKING:
     from workers.model.roles import Models
     from workers.runtime import Runtime
+
+
+def collect_garbage_less() -> None:
+    """With hundreds of calls in flight, the default thresholds spend a fifth of the CPU looking for cycles."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
 
 
 @asynccontextmanager
@@ -35,6 +42,7 @@ async def open_models(settings: Settings, roles: Sequence[ModelRole], patient: b
         models = Models(settings, embedded, patient)
         stack.push_async_callback(models.close)
         await models.check(wanted)
+        collect_garbage_less()
         yield models
 
 

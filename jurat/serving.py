@@ -1,11 +1,11 @@
 """Running roles in this process."""
 
 import asyncio
-import gc
 import importlib
 import logging
 from collections.abc import Sequence
 
+from jurat.connect import collect_garbage_less
 from schemas.settings.models import ModelRole
 from workers.health import serve_health
 from workers.heartbeat import keep_reporting
@@ -22,9 +22,7 @@ def models_for(roles: Sequence[str]) -> list[ModelRole]:
 async def serve_roles(runtime: Runtime, roles: Sequence[str]) -> None:
     """Run until cancelled or until one role fails. Every role has stopped when this returns."""
     modules = [importlib.import_module(ROLES[role].module) for role in roles]
-    # With hundreds of calls in flight, the default thresholds spend a fifth of the CPU looking for cycles.
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 20)
+    collect_garbage_less()
     async with asyncio.TaskGroup() as tasks:
         for role, module in zip(roles, modules, strict=True):
             runtime.vitals(role)
