@@ -23,9 +23,12 @@ async def use(broker, seconds, title, server, settings, slots=None, per_second=N
     async with standin(**server) as model, usual_site(broker, model, **settings) as site:
         await site.publish("explanations", *explanations(8000))
         await site.start("intake", "judge", "ledger")
-        seen = await change_over(model, 15, seconds)
-    share = seen["slot_seconds"] / slots if slots else seen["accepted"] / per_second
-    return title, f"{share / seen['at']:.1%}", f"{seen['refused'] / (seen['accepted'] + seen['refused']):.1%}"
+        spans = [await change_over(model, 15, seconds), await change_over(model, 0, 2 * seconds)]
+    cells = []
+    for seen in spans:
+        share = seen["slot_seconds"] / slots if slots else seen["accepted"] / per_second
+        cells += [f"{share / seen['at']:.0%}", f"{seen['refused'] / (seen['accepted'] + seen['refused']):.1%}"]
+    return title, *cells
 
 
 async def uses(broker, seconds):
@@ -56,7 +59,7 @@ async def uses(broker, seconds):
             slots=100,
         ),
     )
-    print_table(("Limit, with latency from 0.2 to 30 s", "Used", "Calls refused"), rows)
+    print_table(("Limit, with latency from 0.2 to 30 s", "Used at first", "Refused", "Used later", "Refused"), rows)
 
 
 async def scaling(broker, seconds):

@@ -79,7 +79,7 @@ async def measure(site, records):
             assert done.code == 0, done.err
 
 
-async def main(records=100_000):
+async def main(records=1_000_000):
     async with own_broker() as broker:
         with tempfile.TemporaryDirectory() as folder:
             print("| Measure | Result |\n| --- | --- |")

@@ -113,8 +113,11 @@ class Throttle:
         accepted, fresh = self.in_flight - 1, started > self._refused_at
         if fault.kind is Kind.TIMEOUT:
             lower = self.limit // 2 if self._failures >= _FAILURES_TO_SLOW and fresh else self.limit
+        elif self._failures >= _FAILURES_TO_SLOW:
+            lower = max(accepted, self.limit // 2)
         else:
-            lower = max(accepted, self.limit // 2 if self._failures >= _FAILURES_TO_SLOW else self._trusted_limit)
+            # A limit on the rate lets a raise overshoot by its burst, which one slot a refusal would be slow to undo.
+            lower = max(min(accepted, int(self.limit * 0.97)), self._trusted_limit)
         if max(1, lower) >= self.limit:
             return
         self.limit = max(1, lower)

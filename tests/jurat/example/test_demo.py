@@ -10,27 +10,27 @@ from tests.support.scripted import error
 from tests.support.site import Running, eventually
 
 
-def strict_about_prizes(call):
-    """Fails prizes, which a revision takes out, and Mars, which it cannot mend."""
+def strict_about_pirates(call):
+    """Fails pirates, which a revision takes out, and Mars, which it cannot mend."""
     if call.kind == "revision":
-        return {"text": call.text.replace(", and it won three Oscars", "")}
+        return {"text": call.text.replace("pirates who sail to the Moon", "a family bakery")}
     if call.kind != "verdict":
         return error(400)
-    if '"grounded"' in call.system and "Oscars" in call.text:
-        return {"reason": "No prize is in the [red]context[/red].\x1b[2J", "label": "fail"}
+    if '"grounded"' in call.system and "pirates" in call.text:
+        return {"reason": "No pirate is in the [red]context[/red].\x1b[2J", "label": "fail"}
     if '"specific"' in call.system and "amazing" in call.text:
         return {"reason": "It is only praise.", "label": "fail"}
     return {"reason": "It is sound.", "label": "pass"}
 
 
 async def test_the_demo_tells_each_step_in_order_and_leaves_no_file_or_process(offline, model, tmp_path_factory):
-    model.script = strict_about_prizes
+    model.script = strict_about_pirates
     scratch, before = tmp_path_factory.mktemp("scratch"), set(offline.folder.iterdir())
     done = await offline.run("demo", environment={"TMPDIR": str(scratch)})
     assert done.code == 0, done.err
     steps = re.findall(r"\d bakery  ([a-z]+)", done.out)
     assert steps == ["verdicts", "critique", "revision", "verdicts", "decision"]
-    assert "No prize is in the [red]context[/red].\ufffd[2J" in done.out
+    assert "No pirate is in the [red]context[/red].\ufffd[2J" in done.out
     table = dict(re.findall(r"^(\w+) +(served|revised|dropped) ", done.out, re.MULTILINE))
     assert table == {
         **dict.fromkeys(["lighthouse", "train", "choir"], "served"),
@@ -58,7 +58,7 @@ async def test_on_the_users_broker_it_uses_neither_their_topics_nor_their_criter
 
 
 async def test_a_kept_demo_has_a_console_and_a_simulated_drift_that_other_commands_see(site, model):
-    model.script = strict_about_prizes
+    model.script = strict_about_pirates
     site.configure(models={"default": {"api_key": "a-secret-key"}})
     log_file, config = site.folder / "demo.log", site.folder / ".jurat" / "demo" / "jurat.toml"
     with log_file.open("wb") as log:
