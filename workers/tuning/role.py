@@ -59,6 +59,8 @@ class _Retuner:
     async def run(self) -> None:
         self._reviews = await self._runtime.shared(follow_reviews)
         while True:
+            # A monitor in another process may have seen a rollback, and announced its drift, before this one has.
+            await self._book.follower.catch_up()
             if due := self._due():
                 await self._labels_settle()
             seen = self._reviews.view.revision()

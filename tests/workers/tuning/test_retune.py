@@ -69,12 +69,12 @@ async def test_the_whole_way_round(site, model):
     for worker in workers:
         await asyncio.wait_for(worker.says("rubric version 2 is live"), 2)
     assert await decided(site, "after", hyped) == ("dropped", 2)
+    await workers[0].says("(rubric 1) has been replaced")
 
     assert (await site.run("rubric", "rollback", CRITERION, "--by", "editor-2")).code == 0
     for worker in workers:
         await asyncio.wait_for(worker.says("rubric version 1 is live"), 2)
     assert await decided(site, "rolled back", hyped) == ("served", 1)
-    await site.publish("drift", drift("after the rollback"))
     await workers[0].says("which a person has turned down")
     history = (await site.run("rubric", "history", "--json")).json
     assert [(event["action"], event["by"]) for event in history if event["version"]] == [
