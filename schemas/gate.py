@@ -5,7 +5,7 @@ import json
 from typing import Annotated, Any, Literal
 
 import orjson
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import AfterValidator, AliasChoices, ConfigDict, Field
 
 from schemas import limits
 from schemas.record import Frozen, Mark, Moment, Name, Record, now
@@ -43,7 +43,12 @@ class Explanation(Record):
 
     id: Name = Field(description="Names one submission. The same id with another text or context is refused.")
     text: Text
-    context: Any = Field(None, description="Any JSON: the facts to judge against.")
+    context: Any = Field(
+        None,
+        # As an unknown field, either spelling would have the text judged with no facts.
+        validation_alias=AliasChoices("context", "Context", "facts", "Facts"),
+        description="Any JSON: the facts to judge against. Where it is absent, `Context` or `facts` is read.",
+    )
     generator: Name | None = None
     prompt: str | None = Field(None, description="The generator's own prompt, which it sees again when it revises.")
     item_added_at: Moment | None = Field(None, description="When the item joined the catalogue. UTC if no zone.")

@@ -86,3 +86,10 @@ def test_a_dead_letter_of_any_size_fits_on_its_topic(byte):
     letter = DeadLetter.of(byte * 9_000_000, cause="c" * 99_999, source=SOURCE, replay_to="explanations")
     assert letter.truncated
     assert len(letter.encode()) < limits.MESSAGE_BYTES
+
+
+@pytest.mark.parametrize("name", ["context", "Context", "facts"])
+def test_the_facts_reach_the_judge_under_their_other_names(name):
+    explanation = Explanation.admit_fields({"id": "a", "text": "T", name: {"year": 1999}})
+    assert Explanation.decode(explanation.encode()).context == {"year": 1999}
+    assert Explanation.admit_fields({"id": "a", "text": "T", name: 1, "context": 2}).context == 2
