@@ -184,7 +184,7 @@ async def run_chaos(site, model, cluster, inputs, faults, pause=2.0):
         # A revision goes round again, so the topics are looked at until nothing has moved.
         partitions = [each for role in GATE for each in kafka.partitions[ROLES[role].reads]]
         before = await kafka.ends(partitions)
-        lags = [(await backlog(kafka, role, ROLES[role].reads)).lag for role in GATE]
+        lags = [(await backlog(kafka, role)).lag for role in GATE]
         return not any(lags) and before == await kafka.ends(partitions)
 
     with suppress(TimeoutError):

@@ -9,9 +9,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from schemas.errors import Unavailable
 from schemas.topics import Topic
 from workers import metrics
-from workers.roles import ROLES
+from workers.listening import listening
 from workers.runtime import Runtime
-from workers.status import backlog
+from workers.status import backlogs
 
 log = logging.getLogger(__name__)
 
@@ -43,13 +43,9 @@ def health_routes(runtime: Runtime) -> list[web.RouteDef]:
 
 async def _measure_lag(runtime: Runtime) -> None:
     """Of every group and not only this process's, so that a role with no worker left still shows its lag."""
-
-    async def measure(role: str, topic: Topic) -> None:
-        waiting = await backlog(runtime.kafka, role, topic)
+    for role, waiting in (await backlogs(runtime.kafka)).items():
         metrics.LAG.labels(role).set(waiting.lag)
         metrics.OLDEST.labels(role).set(waiting.oldest_seconds or 0)
-
-    await asyncio.gather(*(measure(name, role.reads) for name, role in ROLES.items() if role.reads))
     for role, vitals in list(runtime.roles.items()):
         if vitals.lag:
             metrics.LAG.labels(role).set(await vitals.lag())
@@ -58,16 +54,9 @@ async def _measure_lag(runtime: Runtime) -> None:
 async def serve_health(runtime: Runtime) -> None:
     """Run until cancelled."""
     ops = runtime.settings.ops
+    assert ops.port is not None
     app = web.Application()
     app.add_routes(health_routes(runtime))
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
-    await runner.setup()
-    try:
-        try:
-            await web.TCPSite(runner, ops.host, ops.port).start()
-        except OSError as error:
-            raise Unavailable(f"cannot serve on {ops.host}:{ops.port} ({error.strerror}); change ops.port") from None
-        log.info("Health and metrics are at http://%s:%d/healthz and /metrics", *runner.addresses[0][:2])
+    async with listening(app, ops.host, ops.port, "ops") as port:
+        log.info("Health and metrics are at http://%s:%d/healthz and /metrics", ops.host, port)
         await asyncio.Event().wait()
-    finally:
-        await runner.cleanup()

@@ -12,6 +12,12 @@ class Role(NamedTuple):
     reads: Topic | None = None
     """The topic of its consumer group, if it has one."""
     models: tuple[ModelRole, ...] = ()
+    admits: Topic | None = None
+    """The topic from which it fills `reads` itself, in the group that `intake_of` names."""
+
+
+def intake_of(role: str) -> str:
+    return f"{role}-intake"
 
 
 GATE = ("intake", "judge", "critic", "ledger")
@@ -23,6 +29,6 @@ ROLES = {
     "ledger": Role("workers.ledger", Topic.PROPOSALS),
     "monitor": Role("workers.monitor.role", models=("judge", "meta_judge")),
     "retune": Role("workers.tuning.role", models=("judge", "meta_judge", "reflector")),
-    "pairwise": Role("workers.pairwise.role", Topic.MATCHES, ("judge",)),
+    "pairwise": Role("workers.pairwise.role", Topic.MATCHES, ("judge",), admits=Topic.PAIRS),
     "console": Role("jurat.console.role"),
 }

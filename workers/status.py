@@ -13,7 +13,7 @@ from schemas.record import Frozen, now
 from schemas.status import Heartbeat, ModelReport
 from schemas.topics import Topic
 from workers.heartbeat import BEAT_SECONDS
-from workers.roles import ROLES
+from workers.roles import ROLES, intake_of
 from workers.stream.kafka import Kafka
 
 _RATE_SECONDS = 30
@@ -44,11 +44,14 @@ class Status(Frozen):
     """Those that have not been replayed."""
 
 
-async def backlog(kafka: Kafka, role: str, topic: Topic) -> Backlog:
+async def backlog(kafka: Kafka, role: str) -> Backlog:
+    groups = {role: ROLES[role].reads, intake_of(role): ROLES[role].admits}
     waiting = {
-        each: span
-        for each, span in (await kafka.unfinished(role, kafka.partitions[topic])).items()
-        if span[0] < span[1]
+        each: (start, end)
+        for group, topic in groups.items()
+        if topic
+        for each, (start, end) in (await kafka.unfinished(group, kafka.partitions[topic])).items()
+        if start < end
     }
     oldest = {}
     with suppress(TopicAuthorizationFailedError):
@@ -60,14 +63,16 @@ async def backlog(kafka: Kafka, role: str, topic: Topic) -> Backlog:
     )
 
 
+async def backlogs(kafka: Kafka) -> dict[str, Backlog]:
+    """Of each role that has a consumer group."""
+    names = [name for name, role in ROLES.items() if role.reads]
+    return dict(zip(names, await asyncio.gather(*(backlog(kafka, name) for name in names)), strict=True))
+
+
 async def read_status(kafka: Kafka) -> Status:
-    grouped = {name: role.reads for name, role in ROLES.items() if role.reads}
-    workers, dead_letters, backlogs = await asyncio.gather(
-        _running_workers(kafka),
-        _dead_letters(kafka),
-        asyncio.gather(*(backlog(kafka, name, topic) for name, topic in grouped.items())),
+    workers, dead_letters, waiting = await asyncio.gather(
+        _running_workers(kafka), _dead_letters(kafka), backlogs(kafka)
     )
-    waiting = dict(zip(grouped, backlogs, strict=True))
     models: dict[str, list[ModelReport]] = defaultdict(list)
     for beats in workers:
         for name, report in beats[-1].models.items():

@@ -3,14 +3,12 @@
 import asyncio
 import logging
 
-from aiohttp import web
-
 from jurat.console.app import build_app
 from jurat.console.desk import Desk
 from jurat.console.figures import Figures
 from jurat.console.rendering import compile_templates
 from jurat.console.tokens import Tokens, sign_in_link
-from schemas.errors import Unavailable
+from workers.listening import listening
 from workers.pairwise.live import follow_votes
 from workers.rubrics import rubric_book
 from workers.runtime import Runtime
@@ -25,21 +23,9 @@ _HEAD_START_SECONDS = 2
 
 async def serve(runtime: Runtime) -> None:
     console = runtime.settings.console
-    # An access log would hold the tokens of sign-in links.
-    runner = web.AppRunner(build_app(runtime), access_log=None, shutdown_timeout=1, handler_cancellation=True)
-    await runner.setup()
-    try:
-        try:
-            await web.TCPSite(runner, console.host, console.port, backlog=1024).start()
-        except OSError as error:
-            raise Unavailable(
-                f"cannot serve the console on {console.host}:{console.port} ({error.strerror}); "
-                "change console.port or console.host"
-            ) from None
-        await _announce(runtime, console.model_copy(update={"port": runner.addresses[0][1]}).url)
+    async with listening(build_app(runtime), console.host, console.port, "console") as port:
+        await _announce(runtime, console.model_copy(update={"port": port}).url)
         await _keep_warm(runtime)
-    finally:
-        await runner.cleanup()
 
 
 async def _announce(runtime: Runtime, url: str) -> None:

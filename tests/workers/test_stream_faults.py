@@ -48,7 +48,7 @@ async def test_kill_9_loses_no_slow_input_and_repeats_no_finished_one(site, mode
         await site.read("decisions", 49)
 
         async def committed():
-            return (await backlog(runtime.kafka, "judge", Topic.DRAFTS)).lag < 50
+            return (await backlog(runtime.kafka, "judge")).lag < 50
 
         await eventually(committed)
         await judge.stop(signal.SIGKILL)
@@ -86,7 +86,7 @@ async def test_sigterm_lets_calls_in_flight_finish(site, model):
         stopping = asyncio.create_task(judge.stop())
         asyncio.get_running_loop().call_later(0.5, release.set)
         assert await stopping == 0
-        assert (await backlog(runtime.kafka, "judge", Topic.DRAFTS)).lag == 0
+        assert (await backlog(runtime.kafka, "judge")).lag == 0
 
 
 async def test_an_outage_pauses_says_why_survives_a_rebalance_and_ends_by_itself(site, model):

@@ -88,7 +88,7 @@ async def test_every_compression_and_only_committed_transactions_are_judged(site
         decisions = await site.read("decisions", 6)
 
         async def drained():
-            return (await backlog(runtime.kafka, "intake", Topic.EXPLANATIONS)).lag == 0
+            return (await backlog(runtime.kafka, "intake")).lag == 0
 
         await eventually(drained)
     assert {each["id"] for each in decisions} == {"gzip", "snappy", "lz4", "zstd", "committed", "last"}

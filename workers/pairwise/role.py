@@ -10,6 +10,7 @@ from schemas.pairs import REUSED_PAIR_ID, Pair
 from schemas.topics import COPY_OF, Entry, Topic
 from workers.pairwise.judging import PairJudge
 from workers.pairwise.live import follow_votes
+from workers.roles import intake_of
 from workers.runtime import Runtime
 from workers.stream.agent import Agent, Job
 from workers.stream.batches import consume
@@ -48,7 +49,7 @@ async def serve(runtime: Runtime) -> None:
 
     job = Job(ROLE, Topic.MATCHES, outputs=(Topic.VOTES,), models=[judge.model], handle=handle, replay_to=Topic.PAIRS)
     async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(consume(runtime, f"{ROLE}-intake", Topic.PAIRS, admit))
+        tasks.create_task(consume(runtime, intake_of(ROLE), Topic.PAIRS, admit))
         tasks.create_task(consume(runtime, f"{ROLE}-votes", Topic.VOTES, _set_aside_bad_votes))
         await Agent(runtime, job).run()
 

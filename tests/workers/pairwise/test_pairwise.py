@@ -118,3 +118,9 @@ async def test_llmfao_through_kafka_ranks_as_its_file_does(site, shared_data):
     path = shared_data / "llmfao" / "votes.jsonl"
     await site.publish("votes", *path.read_bytes().splitlines())
     assert (await site.run("rank", "--json")).json == (await site.run("rank", "--json", "--votes", path)).json
+
+
+async def test_pairs_that_no_worker_has_read_count_as_lag(site):
+    await site.publish("pairs", *PAIRS[:2])
+    (pairwise,) = (role for role in (await site.run("status", "--json")).json["roles"] if role["role"] == "pairwise")
+    assert (pairwise["lag"], "no worker is running" in pairwise["paused"]) == (2, True)
