@@ -5,11 +5,13 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, Literal, get_args
 
 from monitoring.panel import majority
+from monitoring.scorecard import Scorecard
 from schemas.gate import fingerprint
-from schemas.labels import Item, Label
+from schemas.labels import Item, Label, Round
 from schemas.record import Mark
 from schemas.settings.gate import Criterion
 from schemas.settings.tuning import TuningSettings
@@ -38,6 +40,8 @@ class Example:
     rationales: tuple[str, ...]
     """Of raters on the majority's side."""
     split: Split
+    weight: float | None = None
+    """How many drafts of live traffic it stands for. None if it was not sampled from them."""
 
     @property
     def explained(self) -> bool:
@@ -108,6 +112,7 @@ def build_benchmark(
     labelled: Iterable[tuple[Item | None, Label]],
     settings: TuningSettings,
     guideline_version: int | None = None,
+    rounds: Iterable[Round] = (),
 ) -> Benchmark:
     """Drafts with the same text and context count once, with one label from each rater."""
     benchmark, marks = Benchmark(name), set(criterion.labels) | {"pass", "fail"}
@@ -124,6 +129,7 @@ def build_benchmark(
             benchmark.left_out["labels under another guideline"] += 1
         else:
             panels.setdefault(fingerprint(item.text, item.context), []).append((item, label))
+    weights = _traffic_weights(name, chain.from_iterable(panels.values()), rounds)
     for _, panel in sorted(panels.items()):
         item = min((item for item, _ in panel), key=lambda item: (item.item_id, item.attempt))
         ordered = sorted((label for _, label in panel), key=lambda label: (label.rater, label.item_id))
@@ -136,9 +142,23 @@ def build_benchmark(
         rationales = dict.fromkeys(words for label in agreeing if (words := (label.rationale or "").strip()))
         mark = Counter(label.label for label in agreeing).most_common(1)[0][0]
         split = split_of(item.text, settings)
-        benchmark.examples.append(Example(item, side == "fail", mark, tuple(rationales)[:_RATIONALES], split))
+        weight = sum(weights.get(draft, 0) for draft in {(each.item_id, each.attempt) for each, _ in panel}) or None
+        benchmark.examples.append(Example(item, side == "fail", mark, tuple(rationales)[:_RATIONALES], split, weight))
     _keep_drafts_together(benchmark)
     return benchmark
+
+
+def _traffic_weights(
+    criterion: str, labelled: Iterable[tuple[Item, Label]], rounds: Iterable[Round]
+) -> dict[tuple[str, int], float]:
+    """By id and attempt, as the monitor weights them."""
+    scorecard = Scorecard()
+    for round in rounds:
+        scorecard.add_round(round)
+    for item, label in labelled:
+        scorecard.add_item(item)
+        scorecard.add_label(label)
+    return {(case.item_id, case.attempt): case.weight for case in scorecard.cases(criterion)}
 
 
 def _keep_drafts_together(benchmark: Benchmark) -> None:

@@ -70,6 +70,15 @@ def figures(answers: Answers) -> dict[str, Figure]:
     return {name: _figure(estimate) for name, estimate in found.items()}
 
 
+def _on_traffic(answers: Answers) -> dict[str, Figure]:
+    """Rounds draw far more than their share of the judge's fails, so the plain figures are not those of traffic."""
+    sampled = [example for example in answers if example.weight]
+    truth = np.array([example.fails for example in sampled], dtype=bool)
+    said = np.array([answers[example].fails for example in sampled], dtype=bool)
+    found = class_figures(truth, said, np.array([example.weight for example in sampled], dtype=float))
+    return {name: _figure(found[name]) for name in ("specificity", "recall") if found[name].n}
+
+
 def _differences(before: Answers, after: Answers) -> dict[str, Figure]:
     """After minus before, paired by example. Both must have the same examples."""
 
@@ -99,6 +108,7 @@ def compared(before: Answers, after: Answers) -> dict[str, Any]:
     return {
         "before": figures(before),
         "after": figures(after),
+        "on_traffic": _on_traffic(after),
         "difference": _differences(before, after),
         "fixed_count": len(fixed),
         "broken_count": len(broken),

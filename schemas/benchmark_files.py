@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, model_validator
 
 from schemas.errors import BadInput, describe
 from schemas.files import Layout, Row, cells, layout_of, read_records, read_rows, record_reader
@@ -13,7 +13,7 @@ from schemas.files.layout import plain
 from schemas.gate import Explanation, Text, fingerprint
 from schemas.labels import Item, Source
 from schemas.record import Name, Record
-from schemas.rubrics import Rubric
+from schemas.rubrics import Evidence, Rubric
 
 SOURCES: tuple[Source, ...] = get_args(Source)
 
@@ -96,22 +96,35 @@ def read_reason_pairs(path: str | Path, columns: Mapping[str, str]) -> list[Reas
     return pairs
 
 
-class _Entry(BaseModel):
+class FiledRubric(BaseModel):
+    """One criterion's part of what `jurat tune --json` or `jurat rubric export` printed."""
+
     definition: Rubric
+    diff: str = ""
+    evidence: Evidence | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_evidence(cls, fields: Any) -> Any:
+        """Tuning prints the fields of its evidence beside the rubric."""
+        return fields | {"evidence": fields} if isinstance(fields, dict) and fields.get("improved") else fields
 
 
 class _RubricFile(BaseModel):
-    criteria: dict[str, _Entry]
+    criteria: dict[str, FiledRubric]
 
 
-def read_rubrics(path: str | Path) -> dict[str, Rubric]:
-    """The rubrics that `jurat tune --json` or `jurat rubric export` printed."""
+def read_rubric_file(path: str | Path) -> dict[str, FiledRubric]:
     try:
-        found = _RubricFile.model_validate_json(Path(path).read_text(encoding="utf-8-sig"))
+        return _RubricFile.model_validate_json(Path(path).read_text(encoding="utf-8-sig")).criteria
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise BadInput(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except ValidationError as error:
         raise BadInput(f"{path}: not from `jurat tune --json` or `jurat rubric export`: {describe(error)}") from None
-    return {name: entry.definition.model_copy(update={"criterion": name}) for name, entry in found.criteria.items()}
+
+
+def read_rubrics(path: str | Path) -> dict[str, Rubric]:
+    filed = read_rubric_file(path)
+    return {name: each.definition.model_copy(update={"criterion": name}) for name, each in filed.items()}

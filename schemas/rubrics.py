@@ -81,6 +81,7 @@ class Evidence(Frozen):
     splits: dict[str, int] = Field(description="How many items train, validation and test hold.")
     before: dict[str, Figure]
     after: dict[str, Figure]
+    on_traffic: dict[str, Figure] = Field({}, description="After, on sampled items only, weighted as they were drawn.")
     difference: dict[str, Figure] = Field(description="After minus before, paired by item.")
     fixed_count: int = 0
     broken_count: int = 0

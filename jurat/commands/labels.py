@@ -15,6 +15,7 @@ from schemas.marks import Vocabulary
 from schemas.settings import Settings, load_settings
 from schemas.topics import Topic
 from workers.monitor.following import follow_reviews, follow_scorecard
+from workers.raters import Raters, known_raters
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ async def run(args: argparse.Namespace) -> int:
 async def _import(args: argparse.Namespace, settings: Settings) -> None:
     async with connect(settings) as runtime:
         # The whole file is read first, so that a bad row publishes nothing.
-        labels = _read(args, settings)
+        labels = _read(args, settings, await known_raters(runtime))
         view = (await runtime.shared(follow_reviews)).view
         current = {_slot(label): label for label in view.labels()}
         changed = [label for slot, label in labels.items() if current.get(slot) != label]
@@ -50,9 +51,10 @@ async def _import(args: argparse.Namespace, settings: Settings) -> None:
     print(f"Imported {len(changed):,} labels; {len(labels) - len(changed):,} were there already", file=sys.stderr)
 
 
-def _read(args: argparse.Namespace, settings: Settings) -> dict[tuple[object, ...], Label]:
+def _read(args: argparse.Namespace, settings: Settings, raters: Raters) -> dict[tuple[object, ...], Label]:
     vocabulary = Vocabulary(settings.criteria, scales={name: one.labels for name, one in settings.criteria.items()})
-    labels = {_slot(label): label for label in label_file(args.file, args, list(settings.criteria), vocabulary)}
+    in_file = label_file(args.file, args, list(settings.criteria), vocabulary)
+    labels = {_slot(label): label for label in map(raters.respell, in_file)}
     if not labels:
         raise BadInput(f"{args.file} holds no labels")
     for label in labels.values():

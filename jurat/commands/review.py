@@ -7,14 +7,14 @@ from jurat.connect import connect
 from jurat.console.desk import Desk, Progress, desk_of
 from jurat.console.sheets import HEADER, read_sheet, sheet_rows
 from jurat.output import print_json, print_table, printable
+from jurat.tuning.names import COMMAND_LINE
 from schemas.errors import BadInput
 from schemas.files import add_column_option, write_rows
 from schemas.settings import load_settings
 from workers.monitor.rounds import start_round
+from workers.raters import known_raters
 from workers.rubrics import live_rubrics
 from workers.runtime import Runtime
-
-_BY = "the command line"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +45,7 @@ async def run(args: argparse.Namespace) -> int:
 
 
 async def _start(runtime: Runtime, desk: Desk, args: argparse.Namespace) -> None:
-    round = await start_round(runtime, args.size, args.raters, args.seed, _BY)
+    round = await start_round(runtime, args.size, args.raters, args.seed, COMMAND_LINE)
     if args.json:
         print_json(round)
     else:
@@ -94,11 +94,13 @@ async def _export(runtime: Runtime, desk: Desk, args: argparse.Namespace) -> Non
 
 async def _import(runtime: Runtime, desk: Desk, args: argparse.Namespace) -> None:
     runtime.settings.require_criteria()
-    labels = read_sheet(args.file, desk, runtime.settings.criteria, args.rater, args.columns)
+    labels = read_sheet(
+        args.file, desk, await known_raters(runtime), runtime.settings.criteria, args.rater, args.columns
+    )
     await desk.record(labels)
     print(printable(f"Imported {len(labels):,} labels from {', '.join(sorted({each.rater for each in labels}))}."))
 
 
 async def _close(runtime: Runtime, desk: Desk, args: argparse.Namespace) -> None:
-    await desk.close(args.round, _BY)
+    await desk.close(args.round, COMMAND_LINE)
     print(f"Closed {printable(args.round)}. Its labels still count.")

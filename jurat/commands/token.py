@@ -7,10 +7,9 @@ from typing import get_args
 from jurat.connect import connect
 from jurat.console.tokens import Tokens, sign_in_link
 from jurat.output import print_json, print_table, printable
+from jurat.tuning.names import COMMAND_LINE
 from schemas.access import AccessRole
 from schemas.settings import load_settings
-
-_BY = "the command line"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,13 +34,13 @@ async def run(args: argparse.Namespace) -> int:
         elif args.action == "list":
             _list(tokens, args)
         else:
-            for grant in await tokens.revoke(args.which, _BY):
+            for grant in await tokens.revoke(args.which, COMMAND_LINE):
                 print(f"Revoked {grant.id}, the {grant.role} token of {printable(grant.name)}.")
     return 0
 
 
 async def _create(tokens: Tokens, args: argparse.Namespace, url: str) -> None:
-    grant, token = await tokens.grant(args.name, args.role, _BY)
+    grant, token = await tokens.grant(args.name, args.role, COMMAND_LINE)
     link = None if grant.role == "generator" else sign_in_link(url, token)
     if args.json:
         print_json({"id": grant.id, "name": grant.name, "role": grant.role, "token": token, "link": link})

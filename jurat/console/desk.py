@@ -110,11 +110,6 @@ class Desk:
         history = self._reviews.view.label_history(id_digest(task.drawn.item_id))
         return {label.criterion: label for _, label in history if label.rater == rater and task.answered_by(label)}
 
-    def raters(self) -> set[str]:
-        return {
-            rater for tasks in list(self._by_round.values()) for task in list(tasks.values()) for rater in task.raters
-        }
-
     def answered(self, rater: str) -> list[Task]:
         """Newest first, and a draft that two rounds drew only once."""
         done = {task.raters[rater]: task for task in reversed(list(self._in_order())) if rater in task.raters}

@@ -14,6 +14,7 @@ from schemas.labels import Label
 from schemas.marks import Vocabulary, read_mark
 from schemas.rubrics import Rubric
 from schemas.settings.gate import Criterion
+from workers.raters import Raters
 
 HEADER = (
     "task",
@@ -74,6 +75,7 @@ def _lines(value: Any, path: str = "") -> Iterator[str]:
 def read_sheet(
     path: str | Path,
     desk: Desk,
+    raters: Raters,
     criteria: Mapping[str, Criterion],
     rater: str | None = None,
     columns: Mapping[str, str] | None = None,
@@ -81,12 +83,10 @@ def read_sheet(
     """The labels of the rows that were filled in, or BadInput if any is wrong. `rater` is for rows that name none."""
     layout = Layout({name: _ALIASES.get(name, ()) for name in HEADER}, ("task", "criterion", "label"), columns)
     vocabulary, problems = Vocabulary(criteria), []
-    for known in desk.raters():
-        vocabulary.name("rater", known)
     found: dict[tuple[object, ...], tuple[Row, Label]] = {}
     for row in read_rows(path, layout):
         try:
-            if label := _label(row, desk, criteria, rater, vocabulary):
+            if label := _label(row, desk, raters, criteria, rater, vocabulary):
                 key = (label.item_id, label.attempt, label.criterion, label.rater)
                 first, earlier = found.setdefault(key, (row, label))
                 if earlier.label != label.label:
@@ -102,7 +102,7 @@ def read_sheet(
 
 
 def _label(
-    row: Row, desk: Desk, criteria: Mapping[str, Criterion], rater: str | None, vocabulary: Vocabulary
+    row: Row, desk: Desk, raters: Raters, criteria: Mapping[str, Criterion], rater: str | None, vocabulary: Vocabulary
 ) -> Label | None:
     def cell(name: str) -> str:
         return "" if row.fields.get(name) is None else str(row.fields[name]).strip()
@@ -114,6 +114,7 @@ def _label(
         return None
     if not (name := vocabulary.name("rater", cell("rater") or rater)):
         raise BadInput("no rater is named; fill in the rater column, or give one name for the whole sheet")
+    name = raters.spelling(name)
     if not (task := desk.task(cell("task").lower(), name)):
         raise BadInput(f"the task {cells.shown(cell('task'))} is in no round; it was changed, or its item was erased")
     if (criterion := vocabulary.name("criterion", cell("criterion"))) not in criteria:

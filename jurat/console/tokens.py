@@ -11,6 +11,7 @@ from schemas.access import Grant, GrantEvent, token_digest
 from schemas.errors import BadInput
 from schemas.record import now
 from schemas.topics import Topic
+from workers.raters import follow_access, known_raters
 from workers.runtime import Runtime
 from workers.stream.follower import Follower
 
@@ -30,16 +31,16 @@ class Tokens:
 
     @classmethod
     async def follow(cls, runtime: Runtime) -> Self:
-        view = AccessView()
-        return cls(runtime, view, await runtime.follow(view))
+        return cls(runtime, *await runtime.shared(follow_access))
 
     async def grant(self, name: str, role: str, by: str | None, lapses: timedelta | None = None) -> tuple[Grant, str]:
         """A new token, which cannot be read again."""
         name = " ".join(name.split())
         if not name.isprintable():
             raise BadInput("name: has a character that cannot be printed")
-        # A second token for one person must not count as a second rater.
-        name = next((each.name for each in self.view.grants(ended=True) if each.name.lower() == name.lower()), name)
+        # The first approver's link must not wait for the labels to be read.
+        if name != FIRST_APPROVER:
+            name = (await known_raters(self._runtime)).spelling(name)
         token = _PREFIX + secrets.token_urlsafe(32)
         grant = Grant.admit_fields(
             {

@@ -8,6 +8,9 @@ from schemas.errors import BadInput
 from schemas.settings import Settings
 from workers.tuning.book import signed
 
+COMMAND_LINE = "the command line"
+"""Who did something, where a command asks for no name."""
+
 
 def known_name(name: str, criteria: Collection[str]) -> str:
     """The criterion of that name, in any letter case."""

@@ -20,7 +20,7 @@ def tuned_json(tuned: Tuned, candidate: Version | None) -> dict[str, Any]:
             name: each.model_copy(update=nothing) if each.n else each for name, each in evidence.difference.items()
         }
         found = found | rubric_json(tuned.start) | {"diff": "", "after": evidence.before, "difference": difference}
-        found |= {"fixed_count": 0, "broken_count": 0, "fixed": [], "broken": []}
+        found |= {"fixed_count": 0, "broken_count": 0, "fixed": [], "broken": [], "on_traffic": {}}
     return found | {
         "improved": tuned.improved,
         "summary": tuned.summary,
@@ -43,5 +43,7 @@ def print_tuned(tuned: Tuned, candidate: Version | None) -> None:
         say(f"{tuned.errors} answers were errors, and count in no figure.")
     if tuned.stopped == "budget":
         say("The budget ended the run. The same command goes on from there, and repeats no call.")
-    if candidate:
+    if candidate and candidate.status == "stale":
+        say(f"Version {candidate.number} cannot be approved, because the live rubric changed meanwhile. Tune again.")
+    elif candidate:
         say(f"Version {candidate.number} waits for approval: jurat rubric approve {name} {candidate.number} --by NAME")

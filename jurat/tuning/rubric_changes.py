@@ -1,6 +1,7 @@
 """The actions of `jurat rubric` that write to the history."""
 
 import argparse
+import logging
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -10,11 +11,13 @@ from jurat.tuning.names import known_name, person
 from jurat.tuning.rubric_reports import lineage_of, version_json
 from monitoring.lineage import Version
 from monitoring.rubric_text import rubric_diff
-from schemas.benchmark_files import read_rubrics
+from schemas.benchmark_files import read_rubric_file
 from schemas.errors import BadInput
 from schemas.rubrics import Rubric
 from workers.runtime import Runtime
 from workers.tuning.book import RubricBook
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -22,7 +25,7 @@ T = TypeVar("T")
 async def propose(runtime: Runtime, book: RubricBook, args: argparse.Namespace) -> None:
     lineage = lineage_of(book, args.criterion)
     name, guideline, given, configured = lineage.criterion, args.guideline, None, None
-    if args.file and (given := read_rubrics(args.file).get(name)) is None:
+    if args.file and (given := read_rubric_file(args.file).get(name)) is None:
         raise BadInput(f"{args.file} has no rubric for {name}")
     if guideline is None and not (given or args.rule or args.drop_rule or args.drop_anchor):
         guideline = configured = runtime.settings.criteria[known_name(name, runtime.settings.criteria)].guideline
@@ -31,7 +34,7 @@ async def propose(runtime: Runtime, book: RubricBook, args: argparse.Namespace) 
         raise BadInput("a rule is blank")
 
     def edit(live: Rubric) -> Rubric:
-        start = given or live
+        start = given.definition if given else live
         return Rubric(
             criterion=name,
             guideline=start.guideline if guideline is None else guideline.strip(),
@@ -39,7 +42,12 @@ async def propose(runtime: Runtime, book: RubricBook, args: argparse.Namespace) 
             anchors=tuple(_without(start.anchors, args.drop_anchor, "anchor")),
         )
 
-    version = await book.propose(name, edit, person(args), args.note, lineage.live.number, configured)
+    live = lineage.live.rubric
+    evidence = given.evidence if given else None
+    if given and evidence and given.diff != "\n".join(rubric_diff(live, edit(live))):
+        log.warning("%s measured another change than this one, so its figures are not kept as evidence", args.file)
+        evidence = None
+    version = await book.propose(name, edit, person(args), args.note, live.version, configured, evidence)
     if not args.json:
         say(*rubric_diff(lineage.version(version.base).rubric, version.rubric), "")
     _tell(version, args, f"is a candidate. To make it live: jurat rubric approve {name} {version.number} --by NAME")

@@ -123,6 +123,10 @@ class ReviewView(GuardedView):
         rows = self.db.execute(f"SELECT raw FROM labels WHERE {where} ORDER BY arrived", given)
         return [Label.decode(raw) for (raw,) in rows]
 
+    def raters(self) -> list[str]:
+        """In the order of their first labels."""
+        return [name for (name,) in self.db.execute("SELECT rater FROM labels GROUP BY rater ORDER BY min(arrived)")]
+
     def label_history(self, digest: bytes) -> list[tuple[int, Label]]:
         """One id's labels in the order of their latest change, each with its first offset."""
         rows = self.db.execute("SELECT arrived, raw FROM labels WHERE digest = ? ORDER BY updated", (digest,))

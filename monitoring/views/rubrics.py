@@ -73,10 +73,10 @@ class RubricHistory(MemoryView):
         return [version for lineage in self.lineages.values() for version in lineage.candidates]
 
     def level_at_approval(self, criterion: str, version: int | None, judge: str) -> dict[str, Figure] | None:
-        """How a tuned version did on the test split, if this judge model was the one measured."""
+        """How a tuned version did on the test split's sample of traffic, if this judge model was the one measured."""
         lineage = self.lineages.get(criterion)
         found = lineage.versions.get(version or 0) if lineage else None
-        return found.evidence.after if found and found.evidence and found.evidence.judge == judge else None
+        return found.evidence.on_traffic if found and found.evidence and found.evidence.judge == judge else None
 
 
 def decode(value: bytes | None) -> RubricEvent | Erasure | None:

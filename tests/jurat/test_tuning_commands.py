@@ -122,3 +122,13 @@ async def test_the_meta_judge_is_checked_against_people(offline, model):
     assert [(found[name]["value"], found[name]["n"]) for name in ("on_same", "on_different")] == [(0.5, 2), (1, 1)]
     assert found["cohen_kappa"]["value"] == pytest.approx(0.4)
     assert [pair["second"] for pair in found["disagreements"]] == ["overblown"]
+
+
+async def test_a_rubric_tuned_on_files_keeps_its_evidence_only_for_the_change_that_was_measured(site, model):
+    model.script = blind_spots.script
+    tuned = await site.run("tune", "--items", write_sheet(site.folder / "sheet.csv"), "--json")
+    (site.folder / "tuned.json").write_text(tuned.out)
+    propose = ("rubric", "propose", CRITERION, "--from", "tuned.json", "--json")
+    assert (await site.run(*propose)).json["evidence"]["after"] == tuned.json["criteria"][CRITERION]["after"]
+    edited = await site.run(*propose, "--rule", "Check names.")
+    assert (edited.json["evidence"], "measured another change" in edited.err) == (None, True)

@@ -1,7 +1,8 @@
 from collections import Counter
 
 from monitoring.benchmark import build_benchmark, labelled_drafts, split_of
-from schemas.labels import Item, Label
+from monitoring.rubric_score import Answer, compared
+from schemas.labels import Item, Label, Round, RoundItem
 from schemas.settings.gate import Criterion
 from schemas.settings.tuning import TuningSettings
 
@@ -89,3 +90,17 @@ def test_a_rater_has_one_vote_on_a_text_however_many_ids_it_has():
     ]
     (example,) = build_benchmark("c", Criterion(guideline="g"), labelled, TuningSettings()).examples
     assert not example.fails
+
+
+def test_the_level_on_traffic_undoes_the_tilt_of_a_round_and_leaves_out_written_cases():
+    items = [Item(item_id=name, text=name) for name in ("dropped-1", "dropped-2", "dropped-3", "served")]
+    items.append(Item(item_id="written", text="written", source="adversarial"))
+    drawn = [RoundItem(item_id=item.item_id, weight=9 if item.text == "served" else 1) for item in items[:4]]
+    labelled = labelled_drafts(items, [label(item.item_id, "fail") for item in items])
+    examples = build_benchmark("c", CRITERION, labelled, USUAL, rounds=[Round(id="r", items=drawn)]).examples
+    answers = {each: Answer("fail", "", each.item.text.startswith("dropped")) for each in examples}
+    found = compared(answers, answers)
+    assert found["after"]["specificity"].value == 3 / 5
+    assert {name: (figure.value, figure.n) for name, figure in found["on_traffic"].items()} == {
+        "specificity": (0.25, 4)
+    }

@@ -13,6 +13,7 @@ from schemas.labels import Item, Label
 from schemas.settings.tuning import TuningSettings
 from schemas.topics import Topic
 from workers.monitor.following import follow_reviews, follow_traffic
+from workers.raters import known_raters
 from workers.rubrics import rubric_book
 from workers.runtime import Runtime
 
@@ -30,9 +31,11 @@ async def live_benchmarks(runtime: Runtime, names: Sequence[str], settings: Tuni
 
     def build() -> dict[str, Benchmark]:
         with closing(ReviewView(runtime.settings.views_dir)) as view:
-            labelled = list(labelled_drafts(view.items(), view.labels()))
+            labelled, rounds = list(labelled_drafts(view.items(), view.labels())), view.rounds()
         criteria = runtime.settings.criteria
-        return {name: build_benchmark(name, criteria[name], labelled, settings, versions[name]) for name in names}
+        return {
+            name: build_benchmark(name, criteria[name], labelled, settings, versions[name], rounds) for name in names
+        }
 
     return await asyncio.to_thread(build)
 
@@ -53,8 +56,9 @@ async def add_to_benchmark(runtime: Runtime, items: list[Item], labelled: list[t
         item for item in items if (item.item_id, item.attempt) not in known and not history.erased(item.item_id)
     ]
     current = {_slot(item, label): label for item, label in labelled_drafts(known.values(), view.labels())}
-    new_labels, textless = [], 0
-    for in_file, label in labelled:
+    new_labels, textless, raters = [], 0, await known_raters(runtime)
+    for in_file, given in labelled:
+        label = raters.respell(given)
         draft = in_file or view.item(label.item_id, label.attempt)
         textless += draft is None
         before, rubric = current.get(_slot(draft, label)), history.live.get(label.criterion)

@@ -10,7 +10,7 @@ from monitoring.rubric_text import rubric_text
 from monitoring.views.rubrics import RubricHistory
 from schemas import limits
 from schemas.errors import BadInput, Unavailable
-from schemas.rubrics import Action, Origin, Rubric, RubricEvent
+from schemas.rubrics import Action, Evidence, Origin, Rubric, RubricEvent
 from schemas.topics import Topic
 from workers.runtime import Runtime
 from workers.stream.follower import Follower
@@ -56,6 +56,7 @@ class RubricBook:
         note: str = "",
         base: int | None = None,
         configured: str | None = None,
+        evidence: Evidence | None = None,
     ) -> Version:
         """A person's edit of the live rubric becomes a candidate. With `base`, only if that version is still live.
 
@@ -74,7 +75,7 @@ class RubricBook:
                 raise BadInput(f"that is what the live version of {criterion} says already")
             if waiting(lineage, rubric):
                 return None
-            return proposal(lineage, rubric, live.version, "person", by, note, guideline=configured)
+            return proposal(lineage, rubric, live.version, "person", by, note, guideline=configured, evidence=evidence)
 
         event = await self.write(criterion, decide)
         lineage = self.history.lineage(criterion)

@@ -18,6 +18,7 @@ from jurat.console.tokens import Tokens
 from schemas.errors import BadInput
 from schemas.files import write_csv
 from workers.monitor.rounds import start_round
+from workers.raters import known_raters
 from workers.rubrics import live_rubrics
 
 routes = web.RouteTableDef()
@@ -77,12 +78,13 @@ async def post_sheet(request: web.Request) -> web.Response:
     desk, rater = await desk_of(runtime), (await form_of(request)).get("rater")
     if not isinstance(upload, web.FileField):
         return await _show(request, BadInput("choose the sheet to bring back"))
+    raters = await known_raters(runtime)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "sheet.csv")
         with path.open("wb") as copy:
             shutil.copyfileobj(upload.file, copy)
         try:
-            labels = await asyncio.to_thread(read_sheet, path, desk, runtime.settings.criteria, rater)
+            labels = await asyncio.to_thread(read_sheet, path, desk, raters, runtime.settings.criteria, rater)
         except BadInput as problem:
             return await _show(request, BadInput(str(problem).replace(str(path), upload.filename)))
     await desk.record(labels)

@@ -91,3 +91,20 @@ async def test_a_text_is_finished_only_when_every_criterion_is_answered(site):
         assert (await site.run("review", "import", "back.csv")).code == 0
         states.append("complete" in (await site.run("review", "list")).out)
     assert states == [False, True]
+
+
+async def test_one_person_is_one_rater_in_any_letter_case_by_any_route(site):
+    await site.publish("decisions", decision("a", "A."))
+    await site.run("review", "start", "--raters", "2")
+    await site.run("token", "create", "Rater-A", "--role", "rater")
+    (row,) = rows_of((await site.run("review", "export")).out)
+    (site.folder / "back.csv").write_text(saved([row | {"label": "pass", "rater": "RATER-A"}]))
+    await site.run("review", "import", "back.csv")
+    answer = {"criterion": "grounded", "label": "pass"}
+    by_both = [answer | {"item_id": "b", "rater": name} for name in ("rater-a", "Rater-B")]
+    await site.run("labels", "import", site.write("labels.jsonl", by_both))
+    await site.run(
+        "benchmark", "import", site.write("c.jsonl", [answer | {"id": "c", "text": "C", "rater": "RATER-B"}])
+    )
+    assert [each["rater"] for each in await site.read("labels")] == ["Rater-A", "Rater-A", "Rater-B", "Rater-B"]
+    assert (await site.run("token", "create", "rater-b", "--role", "rater", "--json")).json["name"] == "Rater-B"
