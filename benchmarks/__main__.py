@@ -15,6 +15,7 @@ TIMINGS = (
     "ranking",
     "lifecycle",
     "memory",
+    "failover",
     "chaos",
 )
 

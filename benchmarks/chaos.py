@@ -19,13 +19,14 @@ import time
 from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
-from jurat.embedded.broker import run_broker
+from benchmarks.brokers import bootstrap_of, kept_brokers
 from schemas.topics import Topic
 from tests.support.scripted import ScriptedModel, error
-from tests.support.site import GATE, Site, eventually, free_port
+from tests.support.site import GATE, Site, eventually
 from workers.roles import ROLES
 from workers.status import backlog
 
@@ -57,8 +58,8 @@ class Cluster:
 
     def __init__(self, site, model, seed):
         self.site, self.model, self.random = site, model, random.Random(seed)
-        self.workers, self.broker_stop, self.unexplained_exits = defaultdict(list), None, []
-        self.broker, self._disturbed = None, set()
+        self.workers, self.brokers, self.unexplained_exits = defaultdict(list), [], []
+        self._disturbed = set()
 
     async def join(self, role):
         self.workers[role].append(await self.site.start(role, wait=False))
@@ -110,13 +111,17 @@ class Cluster:
         psutil.Process(worker.process.pid).rlimit(resource.RLIMIT_FSIZE, (8192, 8192))
 
     async def restart_broker(self, how):
-        self.broker_stop.set_result(how)
-        await asyncio.sleep(8)
+        async with self._next_broker().away(how):
+            await asyncio.sleep(5)
 
     async def freeze_broker(self, seconds):
-        self.broker.send_signal(signal.SIGSTOP)
-        await asyncio.sleep(seconds)
-        self.broker.send_signal(signal.SIGCONT)
+        async with self._next_broker().away(signal.SIGSTOP):
+            await asyncio.sleep(seconds)
+
+    def _next_broker(self):
+        """Each in its turn, so that every leader and coordinator is hit."""
+        self.brokers.append(self.brokers.pop(0))
+        return self.brokers[0]
 
     async def break_model(self, status):
         self.model.failing_with = error(status)
@@ -225,29 +230,18 @@ async def audit(site, model, cluster, rows, faults):
     )
 
 
-async def keep_broker(folder, port, cluster, up):
-    while True:
-        cluster.broker_stop = asyncio.get_running_loop().create_future()
-        async with run_broker(folder, port) as broker:
-            cluster.broker = psutil.Process(broker.pid)
-            up.set()
-            cluster.broker.send_signal(await cluster.broker_stop)
-            await broker.exited()
-        await asyncio.sleep(2)
-
-
-async def main(inputs, count, seed):
+async def main(inputs, count, seed, nodes):
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     faults = random.Random(seed).sample(FAULTS * math.ceil(count / len(FAULTS)), count)
-    port, up = free_port(), asyncio.Event()
     with tempfile.TemporaryDirectory() as folder:
-        async with CoinModel(seed).serving() as model, asyncio.TaskGroup() as tasks:
-            async with Site(folder, f"127.0.0.1:{port}", model.url) as site:
-                cluster = Cluster(site, model, seed)
-                broker = tasks.create_task(keep_broker(site.folder / "kafka", port, cluster, up))
-                await up.wait()
-                result = await run_chaos(site, model, cluster, inputs, faults)
-            broker.cancel()
+        async with (
+            CoinModel(seed).serving() as model,
+            kept_brokers(Path(folder), nodes) as brokers,
+            Site(folder, bootstrap_of(brokers), model.url) as site,
+        ):
+            cluster = Cluster(site, model, seed)
+            cluster.brokers += brokers
+            result = await run_chaos(site, model, cluster, inputs, faults)
     print("| Measure | Count |\n| --- | --- |")
     for name, value in vars(result).items():
         print(f"| {name.replace('_', ' ').capitalize()} | {value if isinstance(value, int) else value or 0} |")
@@ -260,5 +254,6 @@ if __name__ == "__main__":
     parser.add_argument("--inputs", type=int, default=20_000)
     parser.add_argument("--faults", type=int, default=2 * len(FAULTS))
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--brokers", type=int, choices=(1, 3), default=1)
     args = parser.parse_args()
-    sys.exit(asyncio.run(main(args.inputs, args.faults, args.seed)))
+    sys.exit(asyncio.run(main(args.inputs, args.faults, args.seed, args.brokers)))

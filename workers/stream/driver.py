@@ -13,7 +13,7 @@ from faust.types import TP, Message
 from schemas.topics import Entry
 from workers.runtime import Runtime
 from workers.stream.batches import NEVER_MS, commit_can_wait
-from workers.stream.kafka import REQUEST_SECONDS
+from workers.stream.timeouts import answer_seconds
 
 
 class Batch(Message):
@@ -98,7 +98,7 @@ def faust_app(runtime: Runtime, role: str) -> faust.App:
         broker_session_timeout=settings.session_timeout_seconds,
         broker_rebalance_timeout=settings.session_timeout_seconds,
         broker_heartbeat_interval=min(1.0, settings.session_timeout_seconds / 3),
-        broker_request_timeout=REQUEST_SECONDS,
+        broker_request_timeout=answer_seconds(settings),
         broker_max_poll_interval=NEVER_MS // 1000,
         consumer_auto_offset_reset="earliest",
         consumer_max_fetch_size=256 * 1024,

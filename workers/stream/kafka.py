@@ -19,13 +19,13 @@ from schemas.record import Record
 from schemas.settings.kafka import KafkaSettings
 from schemas.topics import Entry, Topic
 from workers.stream.security import connection_options, explain
+from workers.stream.timeouts import CONNECT_SECONDS, answer_seconds, limit_connecting, never_expire
 
 log = logging.getLogger(__name__)
 
 REQUEST_SECONDS = 30
 NO_END = 2**62
 """The end of a range that is scanned until the caller stops."""
-_CONNECT_SECONDS = 5
 _CLOSE_SECONDS = 3
 
 
@@ -55,10 +55,15 @@ class Kafka:
 
     def __init__(self, settings: KafkaSettings, patient: bool) -> None:
         self.settings, self.patient = settings, patient
-        self.options: dict[str, Any] = connection_options(settings) | {"request_timeout_ms": REQUEST_SECONDS * 1000}
+        limit_connecting()
+        self.options = connection_options(settings)
+        self.options["request_timeout_ms"] = int(answer_seconds(settings) * 1000)
         self.admin = AIOKafkaAdminClient(**self.options)
         # Kafka answers a connection's requests in order, so questions never share one with a waiting fetch.
-        self.offsets = AIOKafkaConsumer(**self.options, isolation_level="read_committed")
+        # aiokafka does not look for a new leader when such a question times out, so it is told to keep looking.
+        self.offsets = AIOKafkaConsumer(
+            **self.options, isolation_level="read_committed", metadata_max_age_ms=CONNECT_SECONDS * 1000
+        )
         self.partitions: dict[Topic, list[TopicPartition]] = {}
         self.producer = AIOKafkaProducer(
             **self.options,
@@ -67,6 +72,7 @@ class Kafka:
             max_batch_size=512 * 1024,
             max_request_size=limits.MESSAGE_BYTES,
         )
+        never_expire(self.producer)
         self._names = {topic: f"{settings.prefix}.{topic}" for topic in Topic}
         self._topics = {name: topic for topic, name in self._names.items()}
 
@@ -233,7 +239,7 @@ async def _first_contact(kafka: Kafka) -> None:
     """A wrong address or password is named at once, even by a patient worker."""
     failure: Exception = TimeoutError()
     with suppress(TimeoutError):
-        async with asyncio.timeout(_CONNECT_SECONDS):
+        async with asyncio.timeout(CONNECT_SECONDS * len(kafka.options["bootstrap_servers"])):
             while passing(failure):
                 try:
                     await kafka.admin.start()
