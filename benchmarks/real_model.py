@@ -81,6 +81,10 @@ async def gate(explanations):
     ]
 
 
+def share(hits):
+    return f"{sum(hits)} of {len(hits)}: {proportion(sum(hits), len(hits))}"
+
+
 def data_folder(name):
     if not (folder := SHARED / "data" / name).is_dir():
         sys.exit(f"The data is not at ../shared/data/{name}")
@@ -98,14 +102,13 @@ async def defacto(args):
     bad, good = (draw.sample([i for i in short if labels[i.id] == label], args.size // 2) for label in ("fail", "pass"))
     outcomes, rows = await gate(draw.sample(bad + good, len(bad + good)))
 
-    def share(items, outcome):
-        judged = [outcomes[item.id] for item in items if outcomes[item.id] != "error"]
-        return f"{judged.count(outcome)} of {len(judged)}: {proportion(judged.count(outcome), len(judged))}"
+    def ended(items, outcome):
+        return [outcomes[item.id] == outcome for item in items if outcomes[item.id] != "error"]
 
     return [
         ("Drawn from", f"{len(short)} texts"),
-        ("Specificity (bad texts caught)", share(bad, "dropped")),
-        ("Recall (good texts kept)", share(good, "served")),
+        ("Specificity (bad texts caught)", share(ended(bad, "dropped"))),
+        ("Recall (good texts kept)", share(ended(good, "served"))),
         *rows,
     ]
 
@@ -122,9 +125,6 @@ async def pairs(args):
         judge = PairJudge(models.role("judge"), settings.pairwise)
         runs = await asyncio.gather(*map(judge, random.Random(args.seed).sample(short, args.size)))
     steady = [votes[-1] for votes in runs if not flipped(votes)]
-
-    def share(hits):
-        return f"{sum(hits)} of {len(hits)}: {proportion(sum(hits), len(hits))}"
 
     return [
         ("Drawn from", f"{len(short)} pairs"),

@@ -155,9 +155,12 @@ def _traffic_weights(
     scorecard = Scorecard()
     for round in rounds:
         scorecard.add_round(round)
+    drafts = {}
     for item, label in labelled:
-        scorecard.add_item(item)
+        drafts[item.item_id, item.attempt] = item
         scorecard.add_label(label)
+    for item in drafts.values():
+        scorecard.add_item(item)
     return {(case.item_id, case.attempt): case.weight for case in scorecard.cases(criterion)}
 
 

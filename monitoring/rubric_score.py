@@ -58,25 +58,27 @@ class Scoring:
         return round(sum(self.points(each, after[each]) - self.points(each, before[each]) for each in both), 9)
 
 
+def _label_figures(answers: Answers, weights: Sequence[float]) -> dict[str, Figure]:
+    truth = np.array([example.fails for example in answers], dtype=bool)
+    said = np.array([answer.fails for answer in answers.values()], dtype=bool)
+    found = class_figures(truth, said, np.array(weights, dtype=float))
+    return {name: _figure(found[name]) for name in ("specificity", "recall")}
+
+
 def figures(answers: Answers) -> dict[str, Figure]:
     """Fails with no rationale count for specificity, and are left out of the two reasoning figures."""
-    truth = np.array([example.fails for example in answers], dtype=bool)
     said = np.array([answer.fails for answer in answers.values()], dtype=bool)
     explained = np.array([example.explained for example in answers], dtype=bool)
     same = np.array([answer.same_reason for answer in answers.values()], dtype=float)
-    labels = class_figures(truth, said, np.ones(len(truth)))
-    found = {name: labels[name] for name in ("specificity", "recall")}
-    found |= reasoning_figures(said[explained], same[explained], np.ones(int(explained.sum())))
-    return {name: _figure(estimate) for name, estimate in found.items()}
+    reasons = reasoning_figures(said[explained], same[explained], np.ones(int(explained.sum())))
+    return _label_figures(answers, [1] * len(answers)) | {name: _figure(each) for name, each in reasons.items()}
 
 
 def _on_traffic(answers: Answers) -> dict[str, Figure]:
     """Rounds draw far more than their share of the judge's fails, so the plain figures are not those of traffic."""
-    sampled = [example for example in answers if example.weight]
-    truth = np.array([example.fails for example in sampled], dtype=bool)
-    said = np.array([answers[example].fails for example in sampled], dtype=bool)
-    found = class_figures(truth, said, np.array([example.weight for example in sampled], dtype=float))
-    return {name: _figure(found[name]) for name in ("specificity", "recall") if found[name].n}
+    weights = {example: example.weight for example in answers if example.weight}
+    found = _label_figures({example: answers[example] for example in weights}, list(weights.values()))
+    return {name: figure for name, figure in found.items() if figure.n}
 
 
 def _differences(before: Answers, after: Answers) -> dict[str, Figure]:

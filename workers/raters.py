@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from monitoring.views.access import AccessView
 from schemas.labels import Label
 from schemas.marks import spoken
-from workers.monitor.following import follow_reviews
+from workers.monitor.following import Followed, follow_reviews
 from workers.runtime import Runtime
-from workers.stream.follower import Follower
 
 
 class Raters:
@@ -25,13 +24,13 @@ class Raters:
         return label if name == label.rater else label.model_copy(update={"rater": name})
 
 
-async def follow_access(runtime: Runtime) -> tuple[AccessView, Follower]:
+async def follow_access(runtime: Runtime) -> Followed[AccessView]:
     """For `Runtime.shared`."""
     view = AccessView()
-    return view, await runtime.follow(view)
+    return Followed(view, await runtime.follow(view))
 
 
 async def known_raters(runtime: Runtime) -> Raters:
     """Everyone who has had a token or given a label."""
-    (access, _), reviews = await asyncio.gather(runtime.shared(follow_access), runtime.shared(follow_reviews))
-    return Raters([*(grant.name for grant in access.grants(ended=True)), *reviews.view.raters()])
+    access, reviews = await asyncio.gather(runtime.shared(follow_access), runtime.shared(follow_reviews))
+    return Raters([*(grant.name for grant in access.view.grants(ended=True)), *reviews.view.raters()])

@@ -31,7 +31,8 @@ class Tokens:
 
     @classmethod
     async def follow(cls, runtime: Runtime) -> Self:
-        return cls(runtime, *await runtime.shared(follow_access))
+        access = await runtime.shared(follow_access)
+        return cls(runtime, access.view, access.follower)
 
     async def grant(self, name: str, role: str, by: str | None, lapses: timedelta | None = None) -> tuple[Grant, str]:
         """A new token, which cannot be read again."""

@@ -12,6 +12,7 @@ from monitoring.estimate import Estimate
 from monitoring.panel import majority
 from monitoring.report import Options, outcome_report, report
 from monitoring.scorecard import Case, Judge
+from monitoring.views.access import AccessView
 from monitoring.views.joined import Joined
 from monitoring.views.reviews import ReviewView
 from monitoring.views.traffic import TrafficView
@@ -22,7 +23,7 @@ from workers.stream.follower import Follower
 from workers.tuning.book import open_book
 
 T = TypeVar("T")
-V = TypeVar("V", ReviewView, TrafficView)
+V = TypeVar("V", AccessView, ReviewView, TrafficView)
 
 _LAZY_SECONDS = 1
 _PRUNE_SECONDS = 300
