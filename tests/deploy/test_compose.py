@@ -21,12 +21,13 @@ ROOT = Path(__file__).parents[2]
 
 @pytest.fixture(scope="module")
 def services():
+    bare = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
     for compose in (["docker-compose"], ["docker", "compose"]):
-        if shutil.which(compose[0]):
+        # Compose is a plugin of `docker`, which can be installed without it.
+        if shutil.which(compose[0]) and subprocess.call([*compose, "version"], env=bare) == 0:
             command = [*compose, "--profile", "monitoring", "config", "--format", "json"]
-            bare = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
             return json.loads(subprocess.check_output(command, cwd=ROOT, env=bare))["services"]
-    pytest.skip("Docker Compose is not on PATH")
+    pytest.skip("Docker Compose is not installed: neither `docker-compose version` nor `docker compose version` works")
 
 
 def test_ports_are_published_on_loopback_only_and_every_service_has_a_health_check(services):
