@@ -24,11 +24,11 @@ from pathlib import Path
 import psutil
 
 from benchmarks.brokers import bootstrap_of, kept_brokers
+from jurat.cli.roles import ROLES
 from schemas.topics import Topic
 from tests.support.scripted import ScriptedModel, error
 from tests.support.site import GATE, Site, eventually
-from workers.roles import ROLES
-from workers.status import backlog
+from workers.stream.status import backlog
 
 CRITERIA = ("grounded", "specific", "clear")
 

@@ -19,7 +19,8 @@ import aiohttp
 import uvloop
 
 from benchmarks.rig import explanations, own_broker, print_table
-from jurat.console.tokens import Tokens
+from jurat.cli.connect import configured_rubrics
+from jurat.cli.roles import console_services
 from jurat.example import CONFIG
 from jurat.example.simulation.history import publish_history
 from jurat.example.simulation.texts import CRITERIA
@@ -28,7 +29,7 @@ from schemas.topics import Topic
 from tests.support.console import Visitor, decision
 from tests.support.scripted import ScriptedModel
 from tests.support.site import Site, eventually
-from workers.monitor.rounds import start_round
+from workers.review.rounds import start_round
 from workers.stream.kafka import Outgoing
 
 ROUNDS, REPEATS = 10, 20
@@ -54,7 +55,7 @@ def item_id(number):
     return str(uuid5(NAMESPACE_OID, str(number)))
 
 
-async def store(runtime, count):
+async def store(process, count):
     """The decisions come in parts, each sampled by a round. All rounds but the last are labelled."""
     dice, sample = random.Random(0), next(explanations(1))
     blanks = {
@@ -64,8 +65,8 @@ async def store(runtime, count):
         numbers = range(part * count // (ROUNDS + 1), (part + 1) * count // (ROUNDS + 1))
         for start in range(0, len(numbers), 2000):
             ids = ((item_id(n).encode(), OUTCOMES[n % 20]) for n in numbers[start : start + 2000])
-            await runtime.kafka.deliver([Outgoing(Topic.DECISIONS, blanks[o].replace(b"@id", id), id) for id, o in ids])
-        round = await start_round(runtime)
+            await process.kafka.deliver([Outgoing(Topic.DECISIONS, blanks[o].replace(b"@id", id), id) for id, o in ids])
+        round = await start_round(process.scorecard, process.runtime.now)
         labels = [
             Label(
                 **drawn.model_dump(include={"item_id", "attempt", "weight"}),
@@ -78,7 +79,7 @@ async def store(runtime, count):
             for criterion in CRITERIA
             for rater in (1, 2, 3)
         ]
-        await runtime.kafka.publish_all(Topic.LABELS, labels)
+        await process.kafka.publish_all(Topic.LABELS, labels)
 
 
 async def timed(what, request, pause=0.0):
@@ -129,10 +130,10 @@ async def main(count):
         ):
             site.configure(criteria=tomllib.loads(CONFIG.read_text())["criteria"])
             site.configure(monitor={"samples": 1, "rejudge_hours": 0}, tuning={"retune": False})
-            async with site.runtime() as runtime:
-                await publish_history(runtime)
-                await store(runtime, count)
-                _, token = await (await Tokens.follow(runtime)).grant("editor-1", "approver", None)
+            async with site.runtime() as process:
+                await publish_history(process.kafka, process.scorecard, await configured_rubrics(process))
+                await store(process, count)
+                _, token = await console_services(process).tokens.grant("editor-1", "approver", None)
             running = await site.start()
             await running.says("The console is at")
             async with aiohttp.ClientSession() as session:

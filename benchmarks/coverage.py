@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from monitoring import judges
-from monitoring.estimate import Bools, Estimate, Floats, Ints
-from monitoring.panel import Answers, Panel
-from monitoring.raters import panel_figures
-from monitoring.scorecard import Case
+from monitoring.scorecard.panel import Answers, Panel
+from monitoring.scorecard.raters import panel_figures
+from monitoring.scorecard.scorecard import Case
+from monitoring.statistics.estimate import Bools, Estimate, Floats, Ints
 from schemas.labels import Label
 
 _POPULATION = 60_000

@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.panels import CRITERIA, Week, World, week
-from monitoring.band import Votes, band
-from monitoring.sequential import THRESHOLDS, fair_steps, leave_one_out, level_steps, watch
+from monitoring.scorecard.band import Votes, band
+from monitoring.statistics.sequential import THRESHOLDS, fair_steps, leave_one_out, level_steps, watch
 from schemas.settings.review import ReviewSettings, Shares
 
 _RUN_WEEKS = 20

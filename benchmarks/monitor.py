@@ -18,8 +18,7 @@ import uvloop
 from benchmarks.rig import own_broker
 from tests.support.panels import decision, panel, verdict
 from tests.support.site import SHARED, Site
-from workers.monitor.following import follow_scorecard, follow_traffic
-from workers.monitor.rounds import start_round
+from workers.review.rounds import start_round
 
 _OUTCOMES = ["served"] * 16 + ["revised"] * 3 + ["dropped"]
 _CONTEXT = {"title": "A title", "genres": ["Drama", "Mystery"], "synopsis": "Some words about the plot. " * 15}
@@ -48,19 +47,19 @@ def timed(what, count=None):
 async def measure(site, records):
     said = (verdict(item_id(n // 3), "pass", criterion=f"c{n % 3}", reason="It is supported.") for n in range(records))
     await publish(site, "verdicts", said)
-    async with site.runtime() as runtime:
+    async with site.runtime() as process:
         with timed(f"Reading {records:,} outside verdicts", records):
-            await runtime.shared(follow_traffic)
+            await process.traffic.ready()
     await publish(
         site, "decisions", (decision(item_id(n), _OUTCOMES[n % 20], context=_CONTEXT) for n in range(records))
     )
-    async with site.runtime() as runtime:
+    async with site.runtime() as process:
         with timed(f"Reading {records:,} decisions", records):
-            await runtime.shared(follow_traffic)
+            await process.traffic.ready()
     labels, _ = panel(map(item_id, range(3000)))
     await publish(site, "labels", (label | {"round": f"week-{n // 900}"} for n, label in enumerate(labels)))
-    async with site.runtime() as runtime:
-        live = await runtime.shared(follow_scorecard)
+    async with site.runtime() as process:
+        live = process.scorecard
         with timed(f"The first report on {len(labels):,} labels"):
             await live.report()
         with timed("The report again, as the dashboard asks for it"):
@@ -68,7 +67,7 @@ async def measure(site, records):
         with timed("A decision by its id"):
             assert live.traffic.view.decision(item_id(records // 2))
         with timed("Drawing a review round"):
-            await start_round(runtime)
+            await start_round(process.scorecard, process.runtime.now)
     with timed("Restart: a new process opens the views and prints the live report"):
         assert (await site.run("report", "--json")).json["outcomes"]["total"] == records
     if (data := SHARED / "data" / "d2t-spans").is_dir():

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from monitoring.estimate import Bools, Floats, Ints
-from monitoring.sampling import NEW, REPLACED, allocate, stand_ins
+from monitoring.statistics.estimate import Bools, Floats, Ints
+from monitoring.statistics.sampling import NEW, REPLACED, allocate, stand_ins
 from schemas.settings.review import ReviewSettings
 
 CRITERIA = 3

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.throughput import PEERS_PYTHON
-from schemas.files import write_rows
+from jurat.files import write_rows
 
 EVALICA = """
 import json, sys, time

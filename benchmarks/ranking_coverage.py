@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitoring.estimate import Floats
 from monitoring.ranking.bradley_terry import MEAN, SCALE, bradley_terry
 from monitoring.ranking.meetings import Meetings
 from monitoring.ranking.online import elo
 from monitoring.ranking.table import VoteTable, tabulate
+from monitoring.statistics.estimate import Floats
 from schemas.pairs import Ballots
 
 

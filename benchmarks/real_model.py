@@ -17,19 +17,19 @@ import tempfile
 import time
 from pathlib import Path
 
-from jurat.connect import connect, open_models
+from jurat.cli.connect import connect, open_models
+from jurat.cli.serving import serve_roles
 from jurat.example.sandbox import sandbox
-from jurat.serving import serve_roles
-from monitoring.estimate import proportion
-from schemas.files import read_records
+from jurat.files import read_records
+from jurat.files.pairs import read_comparison
+from monitoring.statistics.estimate import proportion
 from schemas.gate import Decision, Explanation
-from schemas.pair_files import read_comparison
 from schemas.pairs import Vote
 from schemas.settings import load_settings
 from schemas.settings.gate import Criterion, GateSettings
 from tests.support.site import SHARED
-from workers.pairwise.judging import PairJudge, flipped
-from workers.submitting import submit_and_wait
+from workers.gate.submission import submit_and_wait
+from workers.pairwise.pair_judge import PairJudge, flipped
 
 GUIDELINE = "Fail if the text states anything that the context does not support. Otherwise pass."
 LONGEST = 900
@@ -43,7 +43,7 @@ FALSE_CLAIMS = {
     "Paper Harbour is a horror film set in space.": FILM,
     "The mug is made of solid silver.": {"item": "mug", "material": "stoneware", "ml": 300},
     "Elm Cross has an international airport.": {"town": "Elm Cross", "population": 900},
-    "Salt Road is a prize-winning cookbook.": {"book": "Salt Road", "genre": "travel", "pages": 210},
+    "Salt Road is a prize-winning cookbook.": {"store": "Salt Road", "genre": "travel", "pages": 210},
     "The Ridge jacket is fully waterproof.": {"jacket": "Ridge", "colour": "green", "waterproof": False},
     "Low Tide sold ten million copies.": {"album": "Low Tide", "year": 2011, "style": "folk"},
     "The Larch has a rooftop pool.": {"hotel": "The Larch", "rooms": 12, "pool": False},
@@ -63,15 +63,15 @@ async def gate(explanations):
     """Each explanation's outcome or "error", and a table row each for speed and the prefix cache."""
     only_judging = {"criteria": {"grounded": Criterion(guideline=GUIDELINE)}, "gate": GateSettings(max_revisions=0)}
     with tempfile.TemporaryDirectory() as scratch, sandbox(load_settings(), Path(scratch, "site")) as settings:
-        async with connect(settings.model_copy(update=only_judging), ["judge"], serving=True) as runtime:
-            runtime.spawn(serve_roles(runtime, ["intake", "judge", "ledger"]))
+        async with connect(settings.model_copy(update=only_judging), ["judge"], serving=True) as process:
+            process.runtime.spawn(serve_roles(process, ["intake", "judge", "ledger"]))
             outcomes, start = {}, time.monotonic()
-            async for index, ending in submit_and_wait(runtime.kafka, explanations):
+            async for index, ending in submit_and_wait(process.kafka, explanations):
                 decided = isinstance(ending, Decision)
                 outcome = outcomes[explanations[index].id] = ending.outcome if decided else "error"
                 why = ending.attempts[0].verdicts[0].reason if decided else ending
                 print(f"{len(outcomes)}/{len(explanations)} {explanations[index].id} {outcome}: {why}", file=sys.stderr)
-            model, seconds = runtime.models.role("judge"), time.monotonic() - start
+            model, seconds = process.models.role("judge"), time.monotonic() - start
     usage = model.usage
     return outcomes, [
         ("Model", model.name),

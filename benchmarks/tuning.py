@@ -14,17 +14,17 @@ import statistics
 import tempfile
 from collections import defaultdict
 
-from monitoring.benchmark import build_benchmark, labelled_drafts
-from monitoring.rubric_score import Scoring, figures
+from monitoring.scorecard.benchmark import build_benchmark, labelled_drafts
+from monitoring.scorecard.rubric_score import Scoring, figures
 from schemas.labels import Item, Label
 from schemas.rubrics import Rubric
 from tests.support import blind_spots
 from tests.support.blind_spots import CRITERION
 from tests.support.scripted import ScriptedModel
 from tests.support.site import Site
-from workers.model.roles import Models
+from workers.model.models import Models
 from workers.tuning.budget import Budget
-from workers.tuning.examiner import Cast, Examiner
+from workers.tuning.examiner import Examiner, TuningModels
 from workers.tuning.reflector import BadEdit, Reflector
 
 METRICS = ("specificity", "recall", "right_reason_recall")
@@ -35,7 +35,7 @@ async def plain_loop(settings, items, labels):
     tuning, criterion, models = settings.tuning, settings.criteria[CRITERION], Models(settings)
     drafts = [Item(item_id=item["id"], text=item["text"], context=item["context"]) for item in items]
     benchmark = build_benchmark(CRITERION, criterion, labelled_drafts(drafts, [Label(**one) for one in labels]), tuning)
-    cast = Cast.of(models, None, Budget(lambda: 64), background=False)
+    cast = TuningModels.of(models, None, Budget(lambda: 64), background=False)
     examiner, reflector = Examiner(cast, criterion), Reflector(cast.reflector, criterion, tuning, reasons=True)
     rubric = best = Rubric(criterion=CRITERION, guideline=criterion.guideline)
     best_score = -1

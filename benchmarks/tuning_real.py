@@ -16,7 +16,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from monitoring.benchmark import SPLITS, split_of
+from monitoring.scorecard.benchmark import SPLITS, split_of
 from schemas.settings import load_settings
 from tests.support.site import SHARED
 

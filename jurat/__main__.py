@@ -1,5 +1,5 @@
 import sys
 
-from jurat.cli import main
+from jurat.cli.main import main
 
 sys.exit(main())

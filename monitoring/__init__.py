@@ -1,1 +1,1 @@
-"""What is measured. Statistics here do no I/O; `views` keeps what topics said in SQLite."""
+"""What is measured. Nothing here does I/O."""

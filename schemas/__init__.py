@@ -1,1 +1,1 @@
-"""What is said: records, topics, settings and files."""
+"""What is said: records, topics and settings."""

@@ -1,5 +1,8 @@
 """The failures that a person is told about in one line, with no traceback."""
 
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+
 from pydantic import ValidationError
 
 
@@ -9,6 +12,23 @@ class BadInput(Exception):
 
 class Unavailable(Exception):
     """The broker, a model or the disk did not do its part. Commands exit 1."""
+
+
+@dataclass(eq=False)
+class ModelError(Exception):
+    """The model has no usable answer to this input. It is neither a pass nor a fail."""
+
+    cause: str
+    model_is_well: Callable[[], Awaitable[bool]] | None = None
+    """Asks the model the same kind of question with nothing of this input in it."""
+    rejected: bool = False
+    """The server itself laid the fault on the input."""
+
+    def __str__(self) -> str:
+        return self.cause
+
+    def meaning(self, what: str) -> "ModelError":
+        return replace(self, cause=f"{what}: {self.cause}")
 
 
 def describe(error: ValidationError) -> str:

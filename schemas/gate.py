@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import orjson
 from pydantic import AfterValidator, AliasChoices, ConfigDict, Field
@@ -112,3 +112,12 @@ class Decision(Record):
         """The submission that was decided."""
         shared = self.model_dump(include={"id", "context", "generator", "prompt", "item_added_at", "metadata"})
         return Explanation(text=self.attempts[0].text, **shared)
+
+
+class Tally(NamedTuple):
+    """How many of a generator's explanations ended in this outcome after this many drafts."""
+
+    generator: str | None
+    outcome: str
+    attempts: int
+    count: int  # type: ignore[assignment]

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from schemas.gate import Decision, Outcome, Verdict
+from schemas.gate import Decision, Outcome, Text, Verdict, fingerprint
 from schemas.record import Frozen, Mark, Moment, Name, Record, now
 
 Source = Literal["adversarial", "borderline", "sampled"]
@@ -69,6 +69,19 @@ class Item(Record):
         )
 
 
+def same_content(one: Item, other: Item) -> bool:
+    return fingerprint(one.text, one.context) == fingerprint(other.text, other.context)
+
+
+class ReasonPair(Record):
+    """Two reasons for failing one text, and whether a person found them the same."""
+
+    first: Text
+    second: Text
+    same: bool
+    criterion: Name | None = None
+
+
 def reason_pair(one: str, other: str) -> str:
     """Names two reasons in either order, so that a corrected rationale is compared afresh."""
     return hashlib.blake2b(json.dumps(sorted([one, other])).encode(), digest_size=12).hexdigest()
@@ -86,6 +99,11 @@ class Finding(Record):
 def id_digest(item_id: str) -> bytes:
     """An id may itself name a person, so an erasure, and the views' keys, hold only its hash."""
     return hashlib.blake2b(item_id.encode(), digest_size=16).digest()
+
+
+def case_family(seed_id: str) -> str:
+    """How the id of a synthesised case begins. It names the item whose context the case borrows, for erasure."""
+    return f"case-{id_digest(seed_id).hex()[:16]}"
 
 
 class Erasure(Record):

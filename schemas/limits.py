@@ -13,6 +13,11 @@ REASON_BYTES = 4 * 1024
 NESTING = 64
 CRITERIA = 24
 REVISIONS = 10
+MOST_POINTS = 101
+"""On one scale."""
+LARGEST_POINT = 10**9
+MOST_NAMES = 200
+"""Of criteria, and of judges, in one report. More than this is surely the wrong column."""
 MESSAGE_BYTES = 4 * 1024 * 1024
 
 _NESTING_TYPES = (dict, list)
@@ -39,3 +44,8 @@ def clip(text: str, limit: int = REASON_BYTES) -> str:
     while not fits(text, limit):
         text = text[: min(limit, len(text) * 3 // 4)] + "…"
     return text
+
+
+def too_long(text: str) -> str | None:
+    """Why a rationale or a note is refused, if it is."""
+    return None if fits(text, REASON_BYTES) else f"is over the limit of {REASON_BYTES:,} bytes"

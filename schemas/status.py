@@ -4,6 +4,9 @@ from pydantic import Field
 
 from schemas.record import Frozen, Moment, Record, now
 
+GATE = ("intake", "judge", "critic", "ledger")
+"""The roles that an explanation passes through."""
+
 
 class RoleReport(Frozen):
     finished: int = 0

@@ -5,9 +5,10 @@ import asyncio
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from jurat.console import api, openapi
-from jurat.console.bodies import BODY_BYTES
-from jurat.console.guard import NO_TOKEN, PERSON, RUNTIME, guard, is_api, open_to
+from jurat.console.api import explanations as explanations_api
+from jurat.console.api import labels, openapi
+from jurat.console.api.bodies import BODY_BYTES
+from jurat.console.guard import NO_TOKEN, PERSON, guard, is_api, open_to
 from jurat.console.pages import (
     drift,
     entry,
@@ -23,9 +24,9 @@ from jurat.console.pages import (
     votes,
 )
 from jurat.console.rendering import POLICY, page, sentence
+from jurat.console.services import SERVICES, Services
 from schemas.errors import BadInput, Unavailable
-from workers.health import health_routes
-from workers.runtime import Runtime
+from workers.stream.health_routes import health_routes
 
 _PAGES = (drift, entry, explanations, flags, judges, overview, people, pipeline, review, rounds, rubrics, votes)
 _PAGE_SECONDS = 20
@@ -38,12 +39,12 @@ _HEADERS = {
 }
 
 
-def build_app(runtime: Runtime) -> web.Application:
+def build_app(services: Services) -> web.Application:
     app = web.Application(middlewares=[_explain_failures, guard], client_max_size=BODY_BYTES)
-    app[RUNTIME] = runtime
-    for route in health_routes(runtime):
+    app[SERVICES] = services
+    for route in health_routes(services.runtime, services.kafka):
         app.router.add_get(route.path, open_to("anyone")(route.handler))
-    for module in (api, openapi, *_PAGES):
+    for module in (explanations_api, labels, openapi, *_PAGES):
         app.add_routes(module.routes)
     app.on_response_prepare.append(_add_headers)
     return app

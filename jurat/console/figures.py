@@ -10,18 +10,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, TypeVar
 
 from monitoring.ranking.methods import Method
 from schemas.dead_letters import DeadLetter
 from schemas.errors import BadInput
 from schemas.record import now
 from schemas.topics import Topic
-from workers.monitor.following import Disagreement, follow_scorecard
-from workers.pairwise.live import follow_votes
-from workers.runtime import Runtime
-from workers.status import Status, read_status
+from workers.pairwise.live_leaderboard import LiveLeaderboard
+from workers.review.live_scorecard import Disagreement, LiveScorecard
+from workers.runtime.lifecycle import Runtime
 from workers.stream.kafka import Kafka
+from workers.stream.status import Status, read_status
 
 log = logging.getLogger(__name__)
 
@@ -79,17 +79,15 @@ class Latest(Generic[T]):
 
 
 class Figures:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self.report: Latest[dict[str, Any]] = Latest(runtime, self._report)
-        self.disagreements: Latest[list[Disagreement]] = Latest(runtime, self._disagreements)
-        self.status: Latest[Status] = Latest(runtime, partial(read_status, runtime.kafka), 2)
-        self.dead_letters = Latest(runtime, partial(_latest_dead_letters, runtime.kafka), 2)
+    def __init__(self, runtime: Runtime, kafka: Kafka, scorecard: LiveScorecard, votes: LiveLeaderboard) -> None:
+        self._runtime, self._votes = runtime, votes
+        self.report: Latest[dict[str, Any]] = Latest(runtime, scorecard.report)
+        self.disagreements: Latest[list[Disagreement]] = Latest(
+            runtime, partial(scorecard.disagreements, limit=sys.maxsize)
+        )
+        self.status: Latest[Status] = Latest(runtime, partial(read_status, kafka), 2)
+        self.dead_letters = Latest(runtime, partial(_latest_dead_letters, kafka), 2)
         self._boards: dict[tuple[Method, str | None], Latest[dict[str, Any]]] = {}
-
-    @classmethod
-    async def open(cls, runtime: Runtime) -> Self:
-        return cls(runtime)
 
     async def keep_warm(self) -> None:
         """So that the first page of the day does not show yesterday's pipeline."""
@@ -101,15 +99,9 @@ class Figures:
 
     def leaderboard(self, method: Method, judge: str | None) -> Latest[dict[str, Any]]:
         async def rank() -> dict[str, Any]:
-            return await (await self._runtime.shared(follow_votes)).leaderboard(method, judge)
+            return await self._votes.leaderboard(method, judge)
 
         return self._boards.setdefault((method, judge), Latest(self._runtime, rank))
-
-    async def _report(self) -> dict[str, Any]:
-        return await (await self._runtime.shared(follow_scorecard)).report()
-
-    async def _disagreements(self) -> list[Disagreement]:
-        return await (await self._runtime.shared(follow_scorecard)).disagreements(limit=sys.maxsize)
 
 
 async def _latest_dead_letters(kafka: Kafka) -> list[DeadLetter]:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from aiohttp import web
 
-from schemas import limits
 from schemas.errors import BadInput
 
 
@@ -23,7 +22,3 @@ def number(fields: Mapping[str, str], name: str) -> int | None:
     if given and not (given.isdecimal() and len(given) < 10):
         raise BadInput(f"{name} must be a whole number")
     return int(given) if given else None
-
-
-def too_long(text: str) -> str | None:
-    return None if limits.fits(text, limits.REASON_BYTES) else f"is over the limit of {limits.REASON_BYTES:,} bytes"

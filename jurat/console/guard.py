@@ -9,12 +9,10 @@ from aiohttp.typedefs import Handler
 from yarl import URL
 
 from jurat.console.forms import form_of
-from jurat.console.tokens import Tokens
+from jurat.console.services import services_of
 from schemas.access import AccessRole, Grant
 from schemas.settings.console import is_loopback
-from workers.runtime import Runtime
 
-RUNTIME = web.AppKey("runtime", Runtime)
 PERSON = web.RequestKey("person", Grant)
 FORM_KEY = web.RequestKey("form_key", str)
 """Goes in every form. Another site can make a browser send the cookie, but cannot read this."""
@@ -36,10 +34,6 @@ def open_to(*audiences: Audience) -> Callable[[H], H]:
         return handler
 
     return mark
-
-
-def runtime_of(request: web.Request) -> Runtime:
-    return request.app[RUNTIME]
 
 
 def is_api(request: web.Request) -> bool:
@@ -82,7 +76,7 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
 async def sign_in(request: web.Request, token: str, then: URL | str = "/") -> web.Response:
     await _holder(request, token)
     response = web.Response(status=303, headers={"Location": str(then)})
-    secure = (runtime_of(request).settings.console.public_url or "").startswith("https:")
+    secure = (services_of(request).settings.console.public_url or "").startswith("https:")
     response.set_cookie(
         _cookie_name(request), token, max_age=_COOKIE_SECONDS, httponly=True, samesite="Lax", secure=secure
     )
@@ -97,7 +91,7 @@ def sign_out(request: web.Request) -> web.Response:
 
 def _refuse_other_sites(request: web.Request) -> None:
     """A page elsewhere can make a browser call this machine, under that page's own host name too (DNS rebinding)."""
-    console = runtime_of(request).settings.console
+    console = services_of(request).settings.console
     try:
         host = request.url.host or ""
     except ValueError:
@@ -111,7 +105,7 @@ def _refuse_other_sites(request: web.Request) -> None:
 
 def _from_this_machine(request: web.Request) -> bool:
     proxied = any(header in request.headers for header in ("Forwarded", "X-Forwarded-For", "X-Real-IP"))
-    return runtime_of(request).settings.console.local and not proxied
+    return services_of(request).settings.console.local and not proxied
 
 
 def _bearer(request: web.Request) -> str | None:
@@ -120,7 +114,7 @@ def _bearer(request: web.Request) -> str | None:
 
 
 async def _holder(request: web.Request, token: str) -> Grant:
-    tokens = await runtime_of(request).shared(Tokens.follow)
+    tokens = services_of(request).tokens
     if person := await tokens.holder(token):
         return person
     raise _unauthorized("this token is unknown or was revoked")
@@ -132,4 +126,4 @@ def _unauthorized(why: str) -> web.HTTPException:
 
 def _cookie_name(request: web.Request) -> str:
     """Browsers share cookies between the ports of a host."""
-    return f"jurat-{runtime_of(request).settings.console.port}"
+    return f"jurat-{services_of(request).settings.console.port}"

@@ -16,9 +16,10 @@ from aiohttp import web
 from markupsafe import Markup, escape
 from yarl import URL
 
-from jurat.console.guard import FORM_KEY, PERSON, runtime_of
-from jurat.output import duration
+from jurat.console.guard import FORM_KEY, PERSON
+from jurat.console.services import services_of
 from jurat.report import charts, wording
+from jurat.report.wording import duration
 from schemas.record import now
 
 STATIC = {name: (files("jurat.console") / "static" / name).read_bytes() for name in ("console.css", "console.js")}
@@ -116,7 +117,7 @@ async def page(request: web.Request, template: str, *, status: int = 200, **valu
         "person": request.get(PERSON),
         "form_key": request.get(FORM_KEY),
         "path": request.path,
-        "notice": runtime_of(request).settings.console.notice,
+        "notice": services_of(request).settings.console.notice,
     }
     html = await asyncio.to_thread(lambda: _TEMPLATES.get_template(f"{template}.html").render(values))
     return web.Response(body=html.encode(errors="replace"), status=status, content_type="text/html", charset="utf-8")

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from jurat.console.desk import Desk
-from jurat.console.tasks import fault_in
+from jurat.files import Layout, Row, cells, read_rows
+from jurat.files.marks import Vocabulary, read_mark
+from jurat.files.source import name_of
 from schemas.errors import BadInput
-from schemas.files import Layout, Row, cells, read_rows
-from schemas.files.source import name_of
 from schemas.labels import Label
-from schemas.marks import Vocabulary, read_mark
 from schemas.rubrics import Rubric
 from schemas.settings.gate import Criterion
-from workers.raters import Raters
+from workers.review.raters import Raters
+from workers.review.review_queue import ReviewQueue
+from workers.review.tasks import fault_in
 
 HEADER = (
     "task",
@@ -34,7 +34,7 @@ _PROBLEMS_NAMED = 10
 
 
 async def sheet_rows(
-    desk: Desk, round_id: str, criteria: Mapping[str, Criterion], rubrics: Mapping[str, Rubric]
+    queue: ReviewQueue, round_id: str, criteria: Mapping[str, Criterion], rubrics: Mapping[str, Rubric]
 ) -> list[dict[str, Any]]:
     """A row for each draft and criterion, holding no more than a rater sees in the console."""
     questions = [
@@ -47,8 +47,8 @@ async def sheet_rows(
         for name, criterion in criteria.items()
     ]
     rows = []
-    for task in desk.tasks(round_id):
-        if item := desk.item(task):
+    for task in queue.tasks(round_id):
+        if item := queue.item(task):
             draft = {"task": task.key, "text": item.text, "context": "\n".join(_lines(item.context))}
             rows += [draft | question for question in questions]
         await asyncio.sleep(0)
@@ -74,7 +74,7 @@ def _lines(value: Any, path: str = "") -> Iterator[str]:
 
 def read_sheet(
     path: str | Path,
-    desk: Desk,
+    queue: ReviewQueue,
     raters: Raters,
     criteria: Mapping[str, Criterion],
     rater: str | None = None,
@@ -86,7 +86,7 @@ def read_sheet(
     found: dict[tuple[object, ...], tuple[Row, Label]] = {}
     for row in read_rows(path, layout):
         try:
-            if label := _label(row, desk, raters, criteria, rater, vocabulary):
+            if label := _label(row, queue, raters, criteria, rater, vocabulary):
                 key = (label.item_id, label.attempt, label.criterion, label.rater)
                 first, earlier = found.setdefault(key, (row, label))
                 if earlier.label != label.label:
@@ -102,7 +102,12 @@ def read_sheet(
 
 
 def _label(
-    row: Row, desk: Desk, raters: Raters, criteria: Mapping[str, Criterion], rater: str | None, vocabulary: Vocabulary
+    row: Row,
+    queue: ReviewQueue,
+    raters: Raters,
+    criteria: Mapping[str, Criterion],
+    rater: str | None,
+    vocabulary: Vocabulary,
 ) -> Label | None:
     def cell(name: str) -> str:
         return "" if row.fields.get(name) is None else str(row.fields[name]).strip()
@@ -115,7 +120,7 @@ def _label(
     if not (name := vocabulary.name("rater", cell("rater") or rater)):
         raise BadInput("no rater is named; fill in the rater column, or give one name for the whole sheet")
     name = raters.spelling(name)
-    if not (task := desk.task(cell("task").lower(), name)):
+    if not (task := queue.task(cell("task").lower(), name)):
         raise BadInput(f"the task {cells.shown(cell('task'))} is in no round; it was changed, or its item was erased")
     if (criterion := vocabulary.name("criterion", cell("criterion"))) not in criteria:
         raise BadInput(f"the criterion {cells.shown(criterion)} is not one of {', '.join(criteria)}")

@@ -2,18 +2,17 @@
 
 import asyncio
 import secrets
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import timedelta
-from typing import Self
 
-from monitoring.views.access import AccessView
 from schemas.access import Grant, GrantEvent, token_digest
 from schemas.errors import BadInput
-from schemas.record import now
 from schemas.topics import Topic
-from workers.raters import follow_access, known_raters
-from workers.runtime import Runtime
+from workers.review.raters import Raters
+from workers.runtime.lifecycle import Runtime
 from workers.stream.follower import Follower
+from workers.views.access import AccessView
 
 FIRST_APPROVER = "first-approver"
 _PREFIX = "jurat_"
@@ -25,14 +24,9 @@ def sign_in_link(url: str, token: str) -> str:
 
 
 class Tokens:
-    def __init__(self, runtime: Runtime, view: AccessView, follower: Follower) -> None:
-        self._runtime, self.view, self._follower = runtime, view, follower
+    def __init__(self, runtime: Runtime, access: Follower[AccessView], raters: Callable[[], Awaitable[Raters]]) -> None:
+        self._runtime, self.view, self._follower, self._raters = runtime, access.view, access, raters
         self._noted: set[str] = set()
-
-    @classmethod
-    async def follow(cls, runtime: Runtime) -> Self:
-        access = await runtime.shared(follow_access)
-        return cls(runtime, access.view, access.follower)
 
     async def grant(self, name: str, role: str, by: str | None, lapses: timedelta | None = None) -> tuple[Grant, str]:
         """A new token, which cannot be read again."""
@@ -41,7 +35,7 @@ class Tokens:
             raise BadInput("name: has a character that cannot be printed")
         # The first approver's link must not wait for the labels to be read.
         if name != FIRST_APPROVER:
-            name = (await known_raters(self._runtime)).spelling(name)
+            name = (await self._raters()).spelling(name)
         token = _PREFIX + secrets.token_urlsafe(32)
         grant = Grant.admit_fields(
             {
@@ -50,14 +44,15 @@ class Tokens:
                 "role": role,
                 "digest": token_digest(token),
                 "by": by,
-                "lapses_at": now() + lapses if lapses else None,
+                "lapses_at": self._runtime.now() + lapses if lapses else None,
             }
         )
-        await self._record([grant])
+        await self._follower.publish(Topic.ACCESS, [grant])
         return grant, token
 
     async def grant_first_approver(self) -> str | None:
         """A token to print at start-up, unless an approver already has one. It may lie in a log, so it lapses."""
+        await self._follower.ready()
         approvers = [each for each in self.view.grants() if each.role == "approver"]
         if any(not each.lapses_at or self.view.state(each) == "active" for each in approvers):
             return None
@@ -69,11 +64,12 @@ class Tokens:
         grants = [each for each in self.view.grants() if which.lower() in (each.id, each.name.lower())]
         if not grants:
             raise BadInput(f"no working token has the id or name {which!r}")
-        await self._record([GrantEvent(kind="revoked", id=each.id, by=by) for each in grants])
+        await self._follower.publish(Topic.ACCESS, [GrantEvent(kind="revoked", id=each.id, by=by) for each in grants])
         return grants
 
     async def holder(self, token: str) -> Grant | None:
         """Whose token this is, if it works."""
+        await self._follower.ready()
         digest = token_digest(token)
         if token.startswith(_PREFIX) and not self.view.find(digest):
             # Another process may have granted it a moment ago.
@@ -84,9 +80,5 @@ class Tokens:
             return None
         if self.view.state(grant) == "unused" and grant.id not in self._noted:
             self._noted.add(grant.id)
-            self._runtime.spawn(self._runtime.kafka.publish(Topic.ACCESS, GrantEvent(kind="used", id=grant.id)))
+            self._runtime.spawn(self._follower.publish(Topic.ACCESS, [GrantEvent(kind="used", id=grant.id)]))
         return grant
-
-    async def _record(self, records: list[Grant | GrantEvent]) -> None:
-        await self._runtime.kafka.publish_all(Topic.ACCESS, records)
-        await self._follower.catch_up()

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from jurat.embedded import tether
+from jurat.embedded import parent_watchdog
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ async def run_child(
     their_end, our_end = os.pipe()
     with os.fdopen(their_end, "rb"), os.fdopen(our_end, "wb"):
         child = await asyncio.create_subprocess_exec(
-            *[sys.executable, "-I", "-S", tether.__file__, *map(str, command)],
+            *[sys.executable, "-I", "-S", parent_watchdog.__file__, *map(str, command)],
             stdin=their_end,
             stdout=output or sys.__stderr__,
             stderr=output or sys.__stderr__,
@@ -58,7 +58,7 @@ async def run_child(
             try:
                 with suppress(ProcessLookupError, TimeoutError):
                     child.terminate()
-                    await asyncio.wait_for(child.wait(), tether.GRACE_SECONDS)
+                    await asyncio.wait_for(child.wait(), parent_watchdog.GRACE_SECONDS)
             finally:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(child.pid, signal.SIGKILL)

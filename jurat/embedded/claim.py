@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from jurat.embedded.tether import GRACE_SECONDS
+from jurat.embedded.parent_watchdog import GRACE_SECONDS
 from schemas.errors import BadInput, Unavailable
 
 START_SECONDS = 180

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from monitoring.estimate import Estimate
+from monitoring.statistics.estimate import Estimate
 
 Json = Mapping[str, Any]
 
@@ -79,3 +79,12 @@ def choice(criterion: Json) -> str | None:
     if lead["lead"]["low"] > 0:
         return f"{lead['judge']} agrees best with the raters, ahead of {lead['next']} by {gap}."
     return f"These labels cannot tell {lead['judge']} from {lead['next']}: it leads by {gap}."
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "-"
+    for unit, size in (("d", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.0f} s"

@@ -11,9 +11,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from monitoring.estimate import Floats, Z
 from monitoring.ranking.meetings import Meetings, components
 from monitoring.ranking.table import WIN, VoteTable
+from monitoring.statistics.estimate import Floats, Z
 
 MEAN = 1000
 SCALE = 400 / math.log(10)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitoring.estimate import Bools, Ints
 from monitoring.ranking.table import VoteTable
+from monitoring.statistics.estimate import Bools, Ints
 from schemas.pairs import RERUNS
 
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from monitoring.estimate import Estimate, Floats, Z, proportion
 from monitoring.ranking import voters
 from monitoring.ranking.bradley_terry import Ratings, bradley_terry
 from monitoring.ranking.counting import count
@@ -17,6 +16,7 @@ from monitoring.ranking.methods import Method
 from monitoring.ranking.notes import notes
 from monitoring.ranking.online import elo, trueskill
 from monitoring.ranking.table import Rater, VoteTable, same_name
+from monitoring.statistics.estimate import Estimate, Floats, Z, proportion
 from schemas.errors import BadInput
 
 JUDGES = 20

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order
 
-from monitoring.estimate import Bools, Z
 from monitoring.ranking.bradley_terry import conceded
 from monitoring.ranking.meetings import Meetings, components
 from monitoring.ranking.table import VoteTable
+from monitoring.statistics.estimate import Bools, Z
 
 THIN_VOTES = 10
 LISTED = 10

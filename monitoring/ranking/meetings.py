@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from monitoring.estimate import Bools, Floats, Ints
 from monitoring.ranking.table import LOSS, TIE, WIN, VoteTable
+from monitoring.statistics.estimate import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-from monitoring.estimate import Z
 from monitoring.ranking.bradley_terry import MEAN, SCALE, Ratings
 from monitoring.ranking.table import LOSS, TIE, WIN, VoteTable
+from monitoring.statistics.estimate import Z
 
 K = 32
 _ELO_DOUBT = 200

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from monitoring.estimate import Bools, Ints
+from monitoring.statistics.estimate import Bools, Ints
 from schemas.errors import BadInput
 from schemas.pairs import Ballots, named_like_a_model
 

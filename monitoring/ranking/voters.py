@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from monitoring.agreement import krippendorff_alpha, pair_figures
-from monitoring.estimate import Estimate, Floats, Ints, Z, bounded, proportion, ratio, resample, summarise
 from monitoring.ranking.counting import swaps
 from monitoring.ranking.table import LOSS, TIE, WIN, VoteTable
+from monitoring.statistics.agreement import krippendorff_alpha, pair_figures
+from monitoring.statistics.estimate import Estimate, Floats, Ints, Z, bounded, proportion, ratio, resample, summarise
 
 _OUTCOMES = np.arange(3.0)
 

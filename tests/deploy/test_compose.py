@@ -12,9 +12,9 @@ import aiohttp
 import pytest
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
+from jurat.cli.roles import ROLES
 from jurat.example import CONFIG
 from tests.support.site import eventually, free_port
-from workers.roles import ROLES
 
 ROOT = Path(__file__).parents[2]
 

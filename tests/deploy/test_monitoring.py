@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from prometheus_client import generate_latest
 
-from workers.roles import ROLES
+from jurat.cli.roles import ROLES
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 SCRAPING, ALERTS = DEPLOY / "prometheus" / "prometheus.yml", DEPLOY / "prometheus" / "alerts.yml"

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 
 import aiohttp
 
-from jurat.console.desk import desk_of
-from jurat.console.tokens import Tokens
+from jurat.cli.roles import console_services
 from schemas.gate import Attempt, Decision, Verdict
 from schemas.topics import Topic
 from tests.support.site import eventually
-from workers.monitor.rounds import start_round
+from workers.review.rounds import start_round
 from workers.stream.kafka import Outgoing
 
 
@@ -90,29 +89,31 @@ class Visitor:
 
 
 class Console:
-    def __init__(self, runtime, session):
-        self.runtime, self.url = runtime, runtime.settings.console.url
-        self.stranger = Visitor(session, f"http://127.0.0.1:{runtime.settings.console.port}")
+    def __init__(self, process, session):
+        self.process, self.url = process, process.settings.console.url
+        self.services = console_services(process)
+        self.tokens = self.services.tokens
+        self.stranger = Visitor(session, f"http://127.0.0.1:{process.settings.console.port}")
 
     async def visitor(self, name, role):
-        _, token = await (await self.runtime.shared(Tokens.follow)).grant(name, role, None)
+        _, token = await self.tokens.grant(name, role, None)
         return Visitor(self.stranger.session, self.stranger.url, token)
 
     async def decide(self, *decisions):
-        await self.runtime.kafka.deliver([Outgoing(Topic.DECISIONS, d.encode(), d.id.encode()) for d in decisions])
+        await self.process.kafka.deliver([Outgoing(Topic.DECISIONS, d.encode(), d.id.encode()) for d in decisions])
 
     async def round_of(self, *decisions, raters=3):
         await self.decide(*decisions)
-        round = await start_round(self.runtime, raters=raters)
-        await desk_of(self.runtime)
+        round = await start_round(self.process.scorecard, self.process.runtime.now, raters=raters)
+        await self.process.review_queue.refresh()
         return round
 
 
 @asynccontextmanager
-async def open_console(site, *roles):
+async def open_console(site, *roles, **options):
     await site.kafka()
-    async with site.runtime("console", *roles) as runtime, aiohttp.ClientSession() as session:
-        console = Console(runtime, session)
+    async with site.runtime("console", *roles, **options) as process, aiohttp.ClientSession() as session:
+        console = Console(process, session)
 
         async def answers():
             with suppress(aiohttp.ClientConnectionError):

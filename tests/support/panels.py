@@ -2,10 +2,10 @@
 
 import random
 
-from monitoring.report import Options, report
-from monitoring.scorecard import Scorecard
+from jurat.files.labels import MarkFile
+from monitoring.scorecard.report import Options, report
+from monitoring.scorecard.scorecard import Scorecard
 from schemas.gate import Verdict
-from schemas.label_files import MarkFile
 from schemas.labels import Label
 
 MARKS = ("pass", "fail")

@@ -15,11 +15,12 @@ from pathlib import Path
 import tomli_w
 from aiokafka import errors
 
-from jurat.serving import serve_roles
+from jurat.cli.process import open_process
+from jurat.cli.serving import serve_roles
+from schemas.record import now
 from schemas.settings import load_settings
 from schemas.topics import Topic
-from workers.model.roles import Models
-from workers.runtime import open_runtime
+from workers.model.models import Models
 from workers.stream.kafka import NO_END, Outgoing, open_kafka
 from workers.stream.provision import provision
 
@@ -134,14 +135,14 @@ class Site:
         return running
 
     @asynccontextmanager
-    async def runtime(self, *roles):
-        """A runtime in the test's own process, with these roles running in it. Quicker than `start`."""
+    async def runtime(self, *roles, now=now):
+        """Jurat inside the test's own process, with these roles running. Quicker than `start`."""
         models = Models(self.settings)
         try:
-            async with open_runtime(self.settings, models) as runtime:
+            async with open_process(self.settings, models, now=now) as process:
                 if roles:
-                    serving = runtime.spawn(serve_roles(runtime, roles))
-                yield runtime
+                    serving = process.runtime.spawn(serve_roles(process, roles))
+                yield process
                 if roles:
                     serving.cancel()
                     await asyncio.wait([serving])
@@ -151,7 +152,7 @@ class Site:
     async def kafka(self):
         """A connection for the test itself. The topics exist once it is open."""
         if self._kafka is None:
-            self._kafka = await self._stack.enter_async_context(open_kafka(self.settings.kafka, patient=True))
+            self._kafka = await self._stack.enter_async_context(open_kafka(self.settings.kafka, retry_forever=True))
             await provision(self._kafka)
         return self._kafka
 

@@ -10,6 +10,7 @@ class Admission:
     """One task calls `enter` before it starts each input, and `leave` is called when that input is done."""
 
     def __init__(self, models: Sequence[Model]) -> None:
+        self._models = models
         self._throttles = list(dict.fromkeys(model.endpoint.throttle for model in models))
         self._unfinished = asyncio.Semaphore(32 + 2 * sum(throttle.limit for throttle in self._throttles))
         self._may_enter = 0
@@ -28,3 +29,8 @@ class Admission:
 
     def leave(self) -> None:
         self._unfinished.release()
+
+    def paused(self) -> str | None:
+        """Why a model is being waited for, if one is."""
+        faults = ((model.name, model.endpoint.throttle.paused) for model in self._models)
+        return next((f"{name}: {fault}" for name, fault in faults if fault), None)

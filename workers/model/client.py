@@ -10,7 +10,7 @@ from typing import Self, TypeVar
 import orjson
 
 from schemas.settings.models import ModelSettings
-from workers import metrics
+from workers.model import metrics
 from workers.model.endpoint import Endpoint
 from workers.model.prompt import Prompt
 from workers.model.replies import ReplyFormat

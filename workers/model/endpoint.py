@@ -8,8 +8,7 @@ from typing import Any
 import orjson
 
 from schemas.settings.models import ModelSettings
-from workers import metrics
-from workers.model import faults
+from workers.model import faults, metrics
 from workers.model.dialect import Dialect
 from workers.model.faults import Fault, Kind
 from workers.model.prompt import Prompt
@@ -28,11 +27,11 @@ _FIRST_CALL_ALONE = 1.0
 class Endpoint:
     """Shared by the roles that name the same model, so that its limits hold for all of them together."""
 
-    def __init__(self, settings: ModelSettings, patient: bool) -> None:
+    def __init__(self, settings: ModelSettings, retry_forever: bool) -> None:
         assert settings.base_url
         assert settings.name
-        self.name, self.patient = settings.name, patient
-        self.throttle = Throttle(settings, patient)
+        self.name, self.retry_forever = settings.name, retry_forever
+        self.throttle = Throttle(settings, retry_forever)
         self.usage = metrics.SPENT.by_model.setdefault(self.name, Usage())
         self.answers = 0
         """Calls about real input that the server has answered."""

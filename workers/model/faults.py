@@ -2,8 +2,8 @@
 
 import re
 import time
-from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from enum import StrEnum
 from typing import Any
@@ -57,23 +57,6 @@ class Fault(Exception):
 
     def __str__(self) -> str:
         return _ADVICE[self.kind].format(self.detail)
-
-
-@dataclass(eq=False)
-class ModelError(Exception):
-    """The model has no usable answer to this input. It is neither a pass nor a fail."""
-
-    cause: str
-    model_is_well: Callable[[], Awaitable[bool]] | None = None
-    """Asks the model the same kind of question with nothing of this input in it."""
-    rejected: bool = False
-    """The server itself laid the fault on the input."""
-
-    def __str__(self) -> str:
-        return self.cause
-
-    def meaning(self, what: str) -> "ModelError":
-        return replace(self, cause=f"{what}: {self.cause}")
 
 
 class ModelUnavailable(Unavailable):

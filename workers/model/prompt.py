@@ -1,4 +1,4 @@
-"""Prompts, which are Jinja files in workers/prompts, and the quoting that keeps users' text as data in them."""
+"""Prompts, which are Jinja files in each package's `prompts` folder, and the quoting of users' text in them."""
 
 import re
 from functools import cache
@@ -26,15 +26,16 @@ def as_data(value: Any) -> str:
 @cache
 def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("workers", "prompts"),
+        loader=jinja2.PackageLoader("workers", "."),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters["data"] = as_data
     environment.globals.clear()
-    return environment.get_template(f"{name}.jinja")
+    return environment.get_template(name.replace("/", "/prompts/") + ".jinja")
 
 
 def render(template: str, /, **values: Any) -> str:
+    """`template` is the package and the file, such as `judges/chat_user`."""
     return _template(template).render(values).strip()

@@ -7,10 +7,11 @@ import time
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from schemas.errors import ModelError
 from schemas.settings.models import ModelSettings
-from workers import metrics
+from workers.model import metrics
 from workers.model.endpoint import Endpoint
-from workers.model.faults import Fault, Kind, ModelError, ModelUnavailable
+from workers.model.faults import Fault, Kind, ModelUnavailable
 from workers.model.prompt import Prompt, render
 from workers.model.replies import ReplyFormat
 from workers.model.throttle import backoff
@@ -19,7 +20,7 @@ from workers.model.usage import Usage
 T = TypeVar("T")
 
 _UNUSABLE_REPLIES = 3
-_IMPATIENT_TRIES = 7
+_TRIES_IN_A_COMMAND = 7
 _MAYBE_THIS_INPUT = (Kind.SERVER_ERROR, Kind.TIMEOUT, Kind.BAD_REQUEST)
 _BENEFIT_OF_DOUBT_SECONDS = 300
 """Any other fault speaks of the server, and is laid to an input only after it has failed alone for this long."""
@@ -95,7 +96,7 @@ class Question(Generic[T]):
         may_be_the_input = fault.kind in _MAYBE_THIS_INPUT or now - self._failing_since > _BENEFIT_OF_DOUBT_SECONDS
         if may_be_the_input and self._strikes >= self._strikes_allowed(fault):
             raise self._error(fault, " on every try, while other calls succeed")
-        if not endpoint.patient and self._failures - self._strikes * may_be_the_input >= _IMPATIENT_TRIES:
+        if not endpoint.retry_forever and self._failures - self._strikes * may_be_the_input >= _TRIES_IN_A_COMMAND:
             raise ModelUnavailable(f"{endpoint.name}: {fault}")
 
     async def _try(self, prompt: Prompt, cap: int) -> tuple[str, T]:
@@ -118,7 +119,7 @@ class Question(Generic[T]):
     async def _blank_is_answered(self, readable: bool = True) -> bool:
         """Ask the same kind of question with nothing of this input in it."""
         try:
-            await self._try(Prompt(self.prompt.system, render("blank")), self._cap())
+            await self._try(Prompt(self.prompt.system, render("model/blank")), self._cap())
         except Fault as fault:
             return not readable and fault.kind in (Kind.UNREADABLE, Kind.CUT_OFF)
         self.endpoint.note_recovery(0)

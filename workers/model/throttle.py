@@ -28,11 +28,11 @@ class Throttle:
     """Slots, rate limits and pauses.
 
     Live calls go before background ones, which never take the last half of the slots. While paused, one call at a
-    time tries the server. A throttle that is not `patient` fails its waiters once a pause has gone on for long.
+    time tries the server. Without `retry_forever`, a long pause fails the calls that wait.
     """
 
-    def __init__(self, settings: ModelSettings, patient: bool = True) -> None:
-        self._settings, self._patient = settings, patient
+    def __init__(self, settings: ModelSettings, retry_forever: bool = True) -> None:
+        self._settings, self._retry_forever = settings, retry_forever
         self._loop = asyncio.get_running_loop()
         self.limit = self._trusted_limit = settings.concurrency
         self.in_flight = 0
@@ -146,7 +146,7 @@ class Throttle:
             self._room.set()
 
     def _gave_up(self) -> bool:
-        if self._patient or not self.paused:
+        if self._retry_forever or not self.paused:
             return False
         # A rate limit is given the minute that it is counted over.
         rounds = _ROUNDS_TO_GIVE_UP * (2 if self.paused.kind is Kind.RATE_LIMIT else 1)

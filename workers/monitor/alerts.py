@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from monitoring.band import bands
-from monitoring.drift import Drift, find_drift
-from monitoring.judges import figures, shortfalls
-from monitoring.outcomes import bad_served
-from monitoring.panel import Answers, Panel
-from monitoring.report import Options, gating, headline_judges, panel_of, recent_panels
-from monitoring.scorecard import Judge
-from monitoring.views.joined import Joined
+from monitoring.scorecard.band import bands
+from monitoring.scorecard.drift import Drift, find_drift
+from monitoring.scorecard.judges import figures, shortfalls
+from monitoring.scorecard.outcomes import bad_served
+from monitoring.scorecard.panel import Answers, Panel
+from monitoring.scorecard.report import Options, gating, headline_judges, panel_of, recent_panels
+from monitoring.scorecard.scorecard import Judge
 from schemas.drift import DriftEvent
 from workers.monitor import metrics
 from workers.monitor.episodes import episode_id, ongoing, recovery
+from workers.views.joined import Joined
 
 _STANDARDS = {
     "fair": "a rater's",

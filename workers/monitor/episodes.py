@@ -10,7 +10,7 @@ from schemas.drift import DriftEvent
 from schemas.record import now
 from schemas.topics import Topic
 from workers.monitor import metrics
-from workers.monitor.following import LiveScorecard
+from workers.review.live_scorecard import LiveScorecard
 
 log = logging.getLogger(__name__)
 
@@ -33,8 +33,7 @@ def recovery(event: DriftEvent, summary: str, evidence: dict[str, Any]) -> Drift
 async def announce(live: LiveScorecard, events: Sequence[DriftEvent]) -> None:
     if not events:
         return
-    await live.runtime.kafka.publish_all(Topic.DRIFT, events)
-    await live.reviews.catch_up()
+    await live.reviews.publish(Topic.DRIFT, events)
     for event in events:
         metrics.DRIFT_EVENTS.labels(event.rule, event.state).inc()
         log.log(logging.WARNING if event.state == "drifted" else logging.INFO, "%r", event.summary)

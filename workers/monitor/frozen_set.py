@@ -9,18 +9,20 @@ from functools import partial
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
-from monitoring.estimate import sign_test
-from monitoring.panel import is_fail, majority
-from monitoring.views.joined import Joined
+from monitoring.scorecard.panel import is_fail, majority
+from monitoring.statistics.estimate import sign_test
 from schemas.drift import DriftEvent, FrozenSetRun
+from schemas.errors import ModelError
 from schemas.labels import Item, id_digest
-from schemas.record import Mark, now
+from schemas.record import Mark
 from schemas.rubrics import Rubric
 from schemas.topics import Topic
-from workers.judging import Judge, present
-from workers.model.faults import ModelError
+from workers.judges.chat import Judge, present
+from workers.model.models import Models
 from workers.monitor.episodes import announce, episode_id, ongoing, recovery
-from workers.monitor.following import LiveScorecard
+from workers.review.live_scorecard import LiveScorecard
+from workers.runtime.clock import Clock
+from workers.views.joined import Joined
 
 log = logging.getLogger(__name__)
 
@@ -35,9 +37,9 @@ class _Member(NamedTuple):
 
 
 class FrozenSets:
-    def __init__(self, live: LiveScorecard, rubrics: Mapping[str, Rubric]) -> None:
-        self._live, self._rubrics, self._settings = live, rubrics, live.runtime.settings
-        self._model = replace(live.runtime.models.role("judge"), cache=None, background=True)
+    def __init__(self, live: LiveScorecard, rubrics: Mapping[str, Rubric], models: Models, now: Clock) -> None:
+        self._live, self._rubrics, self._settings, self._now = live, rubrics, live.settings, now
+        self._model = replace(models.role("judge"), cache=None, background=True)
         self._too_few: dict[str, int] = {}
         """The scorecard's version when a criterion last had too few labelled drafts for a set."""
 
@@ -54,7 +56,7 @@ class FrozenSets:
         shifts = [event.at for event in episodes if event.rule == "traffic"]
         for name, rubric in list(self._rubrics.items()) if hours else ():
             runs = view.frozen_runs(name, self._model.name, rubric.version)
-            due = not runs or runs[-1].at < max([now() - timedelta(hours=hours), *shifts])
+            due = not runs or runs[-1].at < max([self._now() - timedelta(hours=hours), *shifts])
             if due and name in self._settings.criteria:
                 await self._rejudge(rubric, runs[0] if runs else None)
 
@@ -81,8 +83,7 @@ class FrozenSets:
             raise ModelError(f"most of the frozen set of {rubric.criterion} got no answer, so it has no baseline yet")
         if baseline:
             await announce(self._live, self._events(baseline, run, members))
-        await self._live.runtime.kafka.publish(Topic.ITEMS, run)
-        await self._live.reviews.catch_up()
+        await self._live.reviews.publish(Topic.ITEMS, [run])
 
     def _members(self, criterion: str, baseline: FrozenSetRun | None, joined: Joined) -> dict[str, _Member]:
         """The baseline's drafts, or else a new set with as many fails as passes, as far as there are fails."""

@@ -3,29 +3,33 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import cast
 
-from monitoring.views.joined import Joined
 from schemas.dead_letters import DeadLetter
 from schemas.errors import BadInput
 from schemas.labels import Finding, Item
+from schemas.rubrics import Rubric
 from schemas.topics import Entry, Topic
+from workers.model.models import Models
 from workers.monitor import metrics
 from workers.monitor.alerts import label_events, set_gauges
 from workers.monitor.episodes import announce
-from workers.monitor.following import LiveScorecard, follow_scorecard
 from workers.monitor.frozen_set import FrozenSets
-from workers.monitor.rounds import start_due_rounds
 from workers.monitor.second_opinions import SecondOpinions
 from workers.monitor.signals import SignalWatch
 from workers.monitor.webhook import post_events
-from workers.rubrics import live_rubrics
-from workers.runtime import Runtime
+from workers.review.live_scorecard import LiveScorecard
+from workers.review.rounds import start_due_rounds
+from workers.runtime.clock import Clock
+from workers.runtime.lifecycle import Runtime
+from workers.runtime.role_health import RoleHealth
 from workers.stream.dead_letters import dead_letter
 from workers.stream.election import lead
+from workers.stream.kafka import Kafka
+from workers.views.joined import Joined
 
 log = logging.getLogger(__name__)
 
@@ -38,41 +42,42 @@ _SCHEDULE_SECONDS = 3
 _LONGEST_RETRY_SECONDS = 3600
 
 
-async def serve(runtime: Runtime) -> None:
-    live = await runtime.shared(follow_scorecard)
+async def serve(
+    runtime: Runtime, kafka: Kafka, live: LiveScorecard, rubrics: Mapping[str, Rubric], models: Models
+) -> None:
+    await live.catch_up()
 
     async def lag() -> int:
-        return await live.traffic.follower.lag() + await live.reviews.follower.lag()
+        return await live.traffic.lag() + await live.reviews.lag()
 
-    runtime.vitals(ROLE).lag = lag
+    runtime.health(ROLE).lag = lag
     async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(lead(runtime, ROLE, partial(_work, live)))
-        tasks.create_task(_count(live))
-        if url := runtime.settings.monitor.webhook_url:
-            tasks.create_task(post_events(runtime, url.get_secret_value()))
+        tasks.create_task(lead(runtime, kafka, ROLE, partial(_work, kafka, live, rubrics, models, runtime.now)))
+        tasks.create_task(_count(live, runtime.health(ROLE)))
+        if url := live.settings.monitor.webhook_url:
+            tasks.create_task(post_events(kafka, url.get_secret_value(), runtime.now))
 
 
-async def _count(live: LiveScorecard) -> None:
-    vitals, counted = live.runtime.vitals(ROLE), 0
+async def _count(live: LiveScorecard, health: RoleHealth) -> None:
+    counted = 0
     while True:
-        applied = live.traffic.follower.applied + live.reviews.follower.applied
-        vitals.beat(applied - counted)
+        applied = live.traffic.applied + live.reviews.applied
+        health.beat(applied - counted)
         counted = applied
         await asyncio.sleep(_REST_SECONDS)
 
 
-async def _work(live: LiveScorecard) -> None:
+async def _work(kafka: Kafka, live: LiveScorecard, rubrics: Mapping[str, Rubric], models: Models, now: Clock) -> None:
     """Model calls have loops of their own, so that a model's outage delays no alert."""
-    rubrics = await live.runtime.shared(live_rubrics)
-    opinions, frozen_sets = SecondOpinions(live, rubrics), FrozenSets(live, rubrics)
+    opinions, frozen_sets = SecondOpinions(kafka, live, rubrics, models), FrozenSets(live, rubrics, models, now)
 
-    keeper = _Keeper(live)
+    checks = _Checks(kafka, live, now)
     await live.catch_up()
     async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(_repeat(keeper.work, _REST_SECONDS))
+        tasks.create_task(_repeat(checks.work, _REST_SECONDS))
         tasks.create_task(_repeat(opinions.work, _REST_SECONDS))
         tasks.create_task(_repeat(frozen_sets.work, _SCHEDULE_SECONDS))
-        tasks.create_task(_repeat(partial(start_due_rounds, live), _SCHEDULE_SECONDS))
+        tasks.create_task(_repeat(partial(start_due_rounds, live, now), _SCHEDULE_SECONDS))
 
 
 async def _repeat(step: Callable[[], Awaitable[None]], rest: float) -> None:
@@ -89,11 +94,11 @@ async def _repeat(step: Callable[[], Awaitable[None]], rest: float) -> None:
         await asyncio.sleep(min(_LONGEST_RETRY_SECONDS, 10 * failures**3) or rest)
 
 
-class _Keeper:
+class _Checks:
     """Everything that needs no model."""
 
-    def __init__(self, live: LiveScorecard) -> None:
-        self._live, self._kafka, self._signals = live, live.runtime.kafka, SignalWatch()
+    def __init__(self, kafka: Kafka, live: LiveScorecard, now: Clock) -> None:
+        self._live, self._kafka, self._signals = live, kafka, SignalWatch(now)
         self._archived = 0
         self._checked: object = None
         self._set_aside: set[tuple[str, int, int]] | None = None
@@ -115,8 +120,7 @@ class _Keeper:
 
         version, records = await self._live.use(unarchived)
         if records:
-            await self._kafka.publish_all(Topic.ITEMS, records)
-            await self._live.reviews.catch_up()
+            await self._live.reviews.publish(Topic.ITEMS, records)
         self._archived = version
 
     async def _check_labels(self) -> None:

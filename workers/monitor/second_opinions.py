@@ -6,18 +6,19 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
-from monitoring.panel import reasons_to_compare
-from monitoring.views.joined import Joined
-from monitoring.views.traffic import LOTS
+from monitoring.scorecard.panel import reasons_to_compare
+from schemas.errors import ModelError
 from schemas.gate import Verdict
 from schemas.labels import Finding, Item, reason_pair
 from schemas.rubrics import Rubric
 from schemas.topics import Topic
-from workers.judging import Judge
-from workers.meta_judge import same_reason
-from workers.model.faults import ModelError
-from workers.monitor.confidence import with_confidence
-from workers.monitor.following import LiveScorecard
+from workers.judges.chat import Judge
+from workers.judges.confidence import with_confidence
+from workers.judges.meta_judge import same_reason
+from workers.model.models import Models
+from workers.review.live_scorecard import LiveScorecard
+from workers.stream.kafka import Kafka
+from workers.views.joined import Joined
 
 log = logging.getLogger(__name__)
 
@@ -28,9 +29,9 @@ _IDS_IN_A_PASS = 200
 
 
 class SecondOpinions:
-    def __init__(self, live: LiveScorecard, rubrics: Mapping[str, Rubric]) -> None:
-        self._live, self._rubrics, self._settings = live, rubrics, live.runtime.settings
-        self._kafka, models = live.runtime.kafka, live.runtime.models
+    def __init__(self, kafka: Kafka, live: LiveScorecard, rubrics: Mapping[str, Rubric], models: Models) -> None:
+        self._live, self._rubrics, self._settings = live, rubrics, live.settings
+        self._kafka = kafka
         self._sampler = replace(models.role("judge").at(self._settings.monitor.temperature), background=True)
         self._meta_judge = replace(models.role("meta_judge"), background=True)
         self._version, self._seq = 0, live.traffic.view.last_seq("decisions")
@@ -72,8 +73,7 @@ class SecondOpinions:
         """A share of the new decisions, and of those only the latest if the model is behind."""
         share, after = self._settings.monitor.confidence_share, self._seq
         self._seq = joined.traffic.last_seq("decisions")
-        where, values = "seq > ? AND seq <= ? AND lot < ? ORDER BY seq DESC LIMIT ?", (after, self._seq, share * LOTS)
-        items = map(Item.of, joined.traffic.select(where, *values, _IDS_IN_A_PASS) if share else [])
+        items = map(Item.of, joined.traffic.share_between(after, self._seq, share, _IDS_IN_A_PASS) if share else [])
         return [
             partial(self._measure, judge, item, verdict, labelled=False)
             for item in items

@@ -4,28 +4,26 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
-from monitoring.views.joined import Joined
-from monitoring.views.traffic import milliseconds
 from schemas.drift import DriftEvent
-from schemas.record import now
 from workers.monitor import metrics
 from workers.monitor.episodes import episode_id, ongoing, recovery
+from workers.runtime.clock import Clock, milliseconds
+from workers.views.joined import Joined
+from workers.views.traffic import SIGNALS
 
 if TYPE_CHECKING:
-    from monitoring.shifts import ShiftDetector
+    from monitoring.statistics.shifts import ShiftDetector
 
 
 class _Signal(NamedTuple):
     words: str
     direction: int
-    values: dict[str, str]
-    """For each table, the SQL that gives a row's value."""
 
 
 _SIGNALS = {
-    "first_draft_fail_rate": _Signal("The share of first drafts that fail", 0, {"decisions": "outcome != 'served'"}),
-    "error_rate": _Signal("The share of explanations lost to model errors", 1, {"decisions": "0", "errors": "1"}),
-    "confidence": _Signal("The judge's confidence", -1, {"verdicts": "confidence"}),
+    "first_draft_fail_rate": _Signal("The share of first drafts that fail", 0),
+    "error_rate": _Signal("The share of explanations lost to model errors", 1),
+    "confidence": _Signal("The judge's confidence", -1),
 }
 _MOST_ROWS = 5000
 """Of one table in one look. A detector needs no more, and heavy traffic must not cost more."""
@@ -35,7 +33,8 @@ _NEW_NORMAL = timedelta(days=7)
 
 
 class SignalWatch:
-    def __init__(self) -> None:
+    def __init__(self, now: Clock) -> None:
+        self._now = now
         self._detectors: dict[str, ShiftDetector] = {}
         self._read = dict.fromkeys(("decisions", "errors", "verdicts"), 0)
 
@@ -55,8 +54,8 @@ class SignalWatch:
             rows = sorted(
                 (
                     row
-                    for table, value in signal.values.items()
-                    for row in joined.traffic.latest(table, value, self._read[table], ends[table], _MOST_ROWS)
+                    for table in SIGNALS[name]
+                    for row in joined.traffic.latest(name, table, self._read[table], ends[table], _MOST_ROWS)
                 ),
                 key=lambda row: row[0],
             )[-_MOST_ROWS:]
@@ -78,7 +77,7 @@ class SignalWatch:
             yield earlier[-1]
         if values:
             metrics.TRAFFIC_SIGNAL.labels(name).set(detector.level)
-            if (event := ongoing(earlier)) and now() - event.at > _NEW_NORMAL:
+            if (event := ongoing(earlier)) and self._now() - event.at > _NEW_NORMAL:
                 detector.accept()
                 yield recovery(
                     event,
@@ -88,7 +87,7 @@ class SignalWatch:
 
 
 def _detector(signal: _Signal, event: DriftEvent | None) -> "ShiftDetector":
-    from monitoring.shifts import Shift, ShiftDetector
+    from monitoring.statistics.shifts import Shift, ShiftDetector
 
     before, after = (event.evidence.get(name) if event else None for name in Shift._fields)
     known = isinstance(before, float | int) and isinstance(after, float | int) and before != after

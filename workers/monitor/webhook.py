@@ -11,11 +11,11 @@ from aiokafka import errors
 
 from schemas.drift import DriftEvent
 from schemas.errors import BadInput
-from schemas.record import now
 from schemas.topics import Topic
 from workers.monitor import metrics
-from workers.runtime import Runtime
+from workers.runtime.clock import Clock
 from workers.stream.batches import group_options
+from workers.stream.kafka import Kafka
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +24,8 @@ _STALE = timedelta(days=1)
 """A webhook that is set up today is not told of last month."""
 
 
-async def post_events(runtime: Runtime, url: str) -> None:
+async def post_events(kafka: Kafka, url: str, now: Clock) -> None:
     """A consumer group remembers what was posted. Only a crash between the post and its commit repeats one."""
-    kafka = runtime.kafka
     async with (
         aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(10), trust_env=True) as session,
         kafka.consumer(**group_options(kafka, "webhook")) as consumer,

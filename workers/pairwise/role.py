@@ -3,26 +3,25 @@
 import asyncio
 from collections.abc import Sequence
 
-from monitoring.views.votes import read_vote
 from schemas.errors import BadInput
 from schemas.labels import id_digest
 from schemas.pairs import REUSED_PAIR_ID, Pair
 from schemas.topics import COPY_OF, Entry, Topic
-from workers.pairwise.judging import PairJudge
-from workers.pairwise.live import follow_votes
-from workers.roles import intake_of
-from workers.runtime import Runtime
+from workers.model.admission import Admission
+from workers.pairwise.pair_judge import PairJudge
+from workers.runtime.lifecycle import Runtime
 from workers.stream.agent import Agent, Job
 from workers.stream.batches import consume
 from workers.stream.dead_letters import dead_letter
-from workers.stream.kafka import Outgoing
+from workers.stream.follower import Follower
+from workers.stream.kafka import Kafka, Outgoing
+from workers.views.votes import VoteView, read_vote
 
 ROLE = "pairwise"
 
 
-async def serve(runtime: Runtime) -> None:
-    judge = PairJudge(runtime.models.role("judge"), runtime.settings.pairwise)
-    live = await runtime.shared(follow_votes)
+async def serve(runtime: Runtime, kafka: Kafka, judge: PairJudge, live: Follower[VoteView]) -> None:
+    await live.ready()
 
     async def admit(batches: Sequence[Sequence[Entry]]) -> list[Outgoing]:
         """Faust cannot read past aborted transactions, so it is given a topic that only this writes."""
@@ -47,11 +46,18 @@ async def serve(runtime: Runtime) -> None:
             raise BadInput(REUSED_PAIR_ID)
         return [Outgoing(Topic.VOTES, vote.encode(), pair.id.encode()) for vote in await judge(pair)]
 
-    job = Job(ROLE, Topic.MATCHES, outputs=(Topic.VOTES,), models=[judge.model], handle=handle, replay_to=Topic.PAIRS)
+    job = Job(
+        ROLE,
+        Topic.MATCHES,
+        outputs=(Topic.VOTES,),
+        capacity=Admission([judge.model]),
+        handle=handle,
+        replay_to=Topic.PAIRS,
+    )
     async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(consume(runtime, intake_of(ROLE), Topic.PAIRS, admit))
-        tasks.create_task(consume(runtime, f"{ROLE}-votes", Topic.VOTES, _set_aside_bad_votes))
-        await Agent(runtime, job).run()
+        tasks.create_task(consume(runtime, kafka, f"{ROLE}-intake", Topic.PAIRS, admit))
+        tasks.create_task(consume(runtime, kafka, f"{ROLE}-votes", Topic.VOTES, _set_aside_bad_votes))
+        await Agent(runtime, kafka, job, live.view.folder).run()
 
 
 async def _set_aside_bad_votes(batches: Sequence[Sequence[Entry]]) -> list[Outgoing]:

@@ -5,24 +5,22 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from pathlib import Path
+from typing import Any, Protocol, cast
 
 import faust
 from aiokafka import TopicPartition
 from faust.types import TP
 
-from schemas.errors import BadInput, Unavailable
+from schemas.errors import BadInput, ModelError, Unavailable
 from schemas.topics import Entry, Topic
-from workers.model.admission import Admission
-from workers.model.client import Model
-from workers.model.faults import ModelError
-from workers.runtime import Runtime
+from workers.runtime.lifecycle import Runtime
 from workers.stream.batches import COMMIT_SECONDS, STUCK_SECONDS
-from workers.stream.ceiling import Ceiling
+from workers.stream.dead_letter_breaker import DeadLetterBreaker
 from workers.stream.dead_letters import dead_letter
 from workers.stream.driver import Batch, Consumer, faust_app
-from workers.stream.kafka import Outgoing, close_quickly
-from workers.stream.lane import Lane
+from workers.stream.kafka import Kafka, Outgoing, close_quickly
+from workers.stream.offset_tracker import OffsetTracker
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +32,19 @@ _LOOK_BACK = 20_000
 """The most outputs of a partition that are searched for work that its last owner finished."""
 
 
+class Capacity(Protocol):
+    """How fast an agent may take inputs in."""
+
+    async def enter(self) -> None:
+        """Wait until there is room for one more input."""
+
+    def leave(self) -> None:
+        """An input is done."""
+
+    def paused(self) -> str | None:
+        """Why work is waiting, if it is."""
+
+
 @dataclass(frozen=True)
 class Job:
     """What an agent does. `source` must be written by Jurat alone, so that its offsets have no gaps."""
@@ -42,8 +53,7 @@ class Job:
     source: Topic
     outputs: Sequence[Topic]
     """Where `handle` publishes: topics keyed like `source`, or of one partition."""
-    models: Sequence[Model]
-    """The models that `handle` calls. Inputs are taken in as fast as these have room."""
+    capacity: Capacity
     handle: Callable[[bytes], Awaitable[Sequence[Outgoing]]]
     """BadInput or ModelError makes the input a dead letter. Any other error stops the process."""
     replay_to: Topic
@@ -52,15 +62,15 @@ class Job:
 
 
 class Agent:
-    def __init__(self, runtime: Runtime, job: Job) -> None:
-        self._runtime, self._kafka, self._job = runtime, runtime.kafka, job
-        self._topic = runtime.kafka.name(job.source)
-        self._app = faust_app(runtime, job.role)
-        self._vitals = runtime.vitals(job.role)
-        self._vitals.stuck_after, self._vitals.paused = STUCK_SECONDS, self._paused
-        self._ceiling = Ceiling()
-        self._admission = Admission(job.models)
-        self._lanes: dict[int, Lane] = {}
+    def __init__(self, runtime: Runtime, kafka: Kafka, job: Job, folder: Path) -> None:
+        """`folder` is for Faust's own files."""
+        self._kafka, self._job = kafka, job
+        self._topic = kafka.name(job.source)
+        self._app = faust_app(kafka, job.role, folder)
+        self._health = runtime.health(job.role)
+        self._health.stuck_after, self._health.paused = STUCK_SECONDS, self._paused
+        self._breaker = DeadLetterBreaker()
+        self._trackers: dict[int, OffsetTracker] = {}
         self._done_before: dict[int, set[bytes]] = {}
         self._committed: dict[int, int] = {}
         self._running: dict[tuple[int, int], asyncio.Task[None]] = {}
@@ -92,34 +102,34 @@ class Agent:
     async def _read(self, stream: faust.Stream[bytes]) -> None:
         try:
             async for event in stream.noack().events():
-                lanes, self._taking = self._lanes, True
+                trackers, self._taking = self._trackers, True
                 entries = cast(Batch, event.message).entries
-                if entries[0].partition not in lanes:
-                    await self._open_lane(entries[0], lanes)
-                await self._fill_gap(entries[0], lanes)
+                if entries[0].partition not in trackers:
+                    await self._open_tracker(entries[0], trackers)
+                await self._fill_gap(entries[0], trackers)
                 for entry in entries:
-                    await self._take(entry, lanes)
+                    await self._take(entry, trackers)
                 self._taking = False
         except Exception as error:
             # Faust would restart the agent and go on past this input.
             self._failure = error
             await asyncio.Event().wait()
 
-    async def _take(self, entry: Entry, lanes: dict[int, Lane]) -> None:
+    async def _take(self, entry: Entry, trackers: dict[int, OffsetTracker]) -> None:
         # What is left of a batch at a rebalance will be fetched again by whoever then has the partition.
-        if lanes is not self._lanes:
+        if trackers is not self._trackers:
             return
         partition, offset = entry.partition, entry.offset
-        lane, self._last_busy = lanes[partition], time.monotonic()
-        if absent := lane.reach(offset):
+        tracker, self._last_busy = trackers[partition], time.monotonic()
+        if absent := tracker.reach(offset):
             log.error("%d records of %s expired before %s read them", absent, self._topic, self._job.role)
         if self._mark(entry) in self._done_before[partition]:
-            lane.finish(offset)
-        if lane.is_finished(offset) or (partition, offset) in self._running:
+            tracker.finish(offset)
+        if tracker.is_finished(offset) or (partition, offset) in self._running:
             return
-        await self._admission.enter()
-        if lanes is not self._lanes or self._stopping:
-            self._admission.leave()
+        await self._job.capacity.enter()
+        if trackers is not self._trackers or self._stopping:
+            self._job.capacity.leave()
             return
         task = self._running[partition, offset] = asyncio.create_task(self._work(entry))
         task.add_done_callback(lambda _: self._ended(partition, offset, task))
@@ -133,15 +143,15 @@ class Agent:
 
     def _ended(self, partition: int, offset: int, task: asyncio.Task[None]) -> None:
         del self._running[partition, offset]
-        self._admission.leave()
+        self._job.capacity.leave()
         if task.cancelled():
             return
         if task.exception():
             self._failure = task.exception()
             return
-        self._vitals.beat(1)
-        if lane := self._lanes.get(partition):
-            lane.finish(offset)
+        self._health.beat(1)
+        if tracker := self._trackers.get(partition):
+            tracker.finish(offset)
 
     async def _outputs(self, entry: Entry) -> Sequence[Outgoing]:
         job, value = self._job, entry.value or b""
@@ -152,22 +162,22 @@ class Agent:
             except BadInput as error:
                 return [dead_letter(job.role, entry, str(error), job.source)]
             except ModelError as error:
-                if await self._ceiling.allows(error, tried_before):
+                if await self._breaker.allows(error, tried_before):
                     return [dead_letter(job.role, entry, str(error), job.replay_to, job.original(value))]
                 tried_before = True
             else:
-                self._ceiling.succeeded()
+                self._breaker.succeeded()
                 return outputs
 
     def _mark(self, entry: Entry) -> bytes:
         """Names an input on its output. The time tells it from the same offset of a topic that was made anew."""
         return f"{self._job.role}:{entry.partition}:{entry.offset}:{entry.timestamp}".encode()
 
-    async def _open_lane(self, entry: Entry, lanes: dict[int, Lane]) -> None:
+    async def _open_tracker(self, entry: Entry, trackers: dict[int, OffsetTracker]) -> None:
         """Start from the commit, and find the inputs after it whose output is already published."""
         kafka, number = self._kafka, entry.partition
         source = TopicPartition(self._topic, number)
-        lanes[number] = Lane((await kafka.unfinished(self._job.role, [source]))[source][0])
+        trackers[number] = OffsetTracker((await kafka.unfinished(self._job.role, [source]))[source][0])
         ranges = {}
         for topic in (*self._job.outputs, Topic.DEAD_LETTERS):
             output = kafka.partitions[topic][number % len(kafka.partitions[topic])]
@@ -182,18 +192,18 @@ class Agent:
             if name == "source"
         }
 
-    async def _fill_gap(self, entry: Entry, lanes: dict[int, Lane]) -> None:
+    async def _fill_gap(self, entry: Entry, trackers: dict[int, OffsetTracker]) -> None:
         """Read what lies before an entry and was not delivered. Faust can drop a fetch at a rebalance."""
-        lane = lanes[entry.partition]
-        gap = {TopicPartition(self._topic, entry.partition): (lane.expected, entry.offset)}
+        tracker = trackers[entry.partition]
+        gap = {TopicPartition(self._topic, entry.partition): (tracker.expected, entry.offset)}
         async for entries in self._kafka.scan(gap):
             for missed in entries:
-                await self._take(missed, lanes)
+                await self._take(missed, trackers)
 
     async def _revoked(self, sender: Any, partitions: set[TP], **_: Any) -> None:
         """Calls in flight go on, since most partitions come back. What is queued is read again after the commit."""
         await close_quickly(self._commit())
-        self._lanes, self._committed = {}, {}
+        self._trackers, self._committed = {}, {}
 
     async def _assigned(self, sender: Any, partitions: set[TP], **_: Any) -> None:
         mine = {tp.partition for tp in partitions}
@@ -205,7 +215,9 @@ class Agent:
     async def _commit(self) -> None:
         committed = self._committed
         offsets = {
-            number: lane.commit_to for number, lane in self._lanes.items() if lane.commit_to != committed.get(number)
+            number: tracker.commit_to
+            for number, tracker in self._trackers.items()
+            if tracker.commit_to != committed.get(number)
         }
         if await cast(Consumer, self._app.consumer).commit_offsets(offsets, self._topic):
             committed |= offsets
@@ -214,7 +226,7 @@ class Agent:
         """Stop the process if work is waiting and none is being done."""
         now = time.monotonic()
         if not self._app.rebalancing:
-            self._vitals.beat()
+            self._health.beat()
         if self._running or self._taking:
             self._last_busy = now
         elif now - self._last_busy > STUCK_SECONDS / 3:
@@ -227,12 +239,7 @@ class Agent:
             self._waiting = waiting
 
     def _paused(self) -> str | None:
-        pauses = (
-            f"{model.name}: {model.endpoint.throttle.paused}"
-            for model in self._job.models
-            if model.endpoint.throttle.paused
-        )
-        return next(pauses, None) or self._ceiling.paused
+        return self._job.capacity.paused() or self._breaker.paused
 
     async def _stop(self, starting: asyncio.Task[None]) -> None:
         self._stopping = True
@@ -242,7 +249,7 @@ class Agent:
         finally:
             for task in self._running.values():
                 task.cancel()
-            if self._lanes:
+            if self._trackers:
                 await close_quickly(self._commit())
             starting.cancel()
             await close_quickly(self._app.stop())

@@ -9,7 +9,7 @@ from typing import Any
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition, errors
 
 from schemas.topics import Entry, Topic
-from workers.runtime import Runtime
+from workers.runtime.lifecycle import Runtime
 from workers.stream.kafka import Kafka, Outgoing, close_quickly, passing
 
 log = logging.getLogger(__name__)
@@ -40,10 +40,10 @@ def group_options(kafka: Kafka, role: str) -> dict[str, Any]:
     }
 
 
-async def consume(runtime: Runtime, role: str, topic: Topic, handle: Handler) -> None:
+async def consume(runtime: Runtime, kafka: Kafka, role: str, topic: Topic, handle: Handler) -> None:
     """Run until cancelled. Every entry is handled at least once, in order within its partition."""
-    kafka, vitals = runtime.kafka, runtime.vitals(role)
-    vitals.stuck_after = STUCK_SECONDS
+    health = runtime.health(role)
+    health.stuck_after = STUCK_SECONDS
     async with kafka.consumer(**group_options(kafka, role), fetch_max_wait_ms=1000) as consumer:
         commits = _Commits(consumer)
         consumer.subscribe([kafka.name(topic)], listener=commits)
@@ -57,7 +57,7 @@ async def consume(runtime: Runtime, role: str, topic: Topic, handle: Handler) ->
                     handled |= {partition: entries[-1].offset + 1 for partition, entries in fetched.items()}
                 else:
                     await commits.note_positions()
-                vitals.beat(sum(map(len, fetched.values())))
+                health.beat(sum(map(len, fetched.values())))
         finally:
             committing.cancel()
             await close_quickly(commits.commit())

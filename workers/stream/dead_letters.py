@@ -7,7 +7,7 @@ from pydantic_core import from_json
 from schemas import limits
 from schemas.dead_letters import DeadLetter, Source
 from schemas.topics import Entry, Topic
-from workers import metrics
+from workers.runtime import metrics
 from workers.stream.kafka import Outgoing
 
 log = logging.getLogger(__name__)

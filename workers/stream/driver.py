@@ -1,6 +1,7 @@
 """A Faust app that reads one topic and leaves committing to its caller."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import faust
@@ -11,8 +12,8 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
 
 from schemas.topics import Entry
-from workers.runtime import Runtime
 from workers.stream.batches import NEVER_MS, commit_can_wait
+from workers.stream.kafka import Kafka
 from workers.stream.timeouts import answer_seconds
 
 
@@ -85,10 +86,8 @@ class _App(faust.App):
     BootStrategy = _ConsumerOnly
 
 
-def faust_app(runtime: Runtime, role: str) -> faust.App:
-    kafka = runtime.kafka
+def faust_app(kafka: Kafka, role: str, folder: Path) -> faust.App:
     settings = kafka.settings
-    folder = runtime.settings.views_dir
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
     app = _App(
         kafka.group(role),

@@ -7,17 +7,18 @@ from typing import Any
 from aiokafka import ConsumerRebalanceListener, TopicPartition
 
 from schemas.topics import Topic
-from workers.runtime import Runtime
+from workers.runtime.lifecycle import Runtime
 from workers.stream.batches import group_options
+from workers.stream.kafka import Kafka
 
 
-class _Seat(ConsumerRebalanceListener):  # type: ignore[misc]
+class _Leadership(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(self, runtime: Runtime, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
         self._runtime, self._work = runtime, work
         self._task: asyncio.Task[None] | None = None
 
     async def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
-        """The work goes on through a rebalance, which may well give the seat back."""
+        """The work goes on through a rebalance, which may well leave this process the leader."""
 
     async def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         if not assigned:
@@ -32,18 +33,18 @@ class _Seat(ConsumerRebalanceListener):  # type: ignore[misc]
             await asyncio.wait([task], timeout=3)
 
 
-async def lead(runtime: Runtime, role: str, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
-    """Run `work` while this process holds the role's seat: the one partition of a topic, in a consumer group.
+async def lead(runtime: Runtime, kafka: Kafka, role: str, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    """Run `work` while this process leads: while the role's consumer group gives it a topic's only partition.
 
     A leader that was frozen learns of its successor only after it wakes, so `work` must be safe to repeat.
     """
-    kafka, seat = runtime.kafka, _Seat(runtime, work)
+    leadership = _Leadership(runtime, work)
     async with kafka.consumer(
         **group_options(kafka, role), auto_offset_reset="latest", fetch_max_wait_ms=5000
     ) as consumer:
-        consumer.subscribe([kafka.name(Topic.REPLAYS)], listener=seat)
+        consumer.subscribe([kafka.name(Topic.REPLAYS)], listener=leadership)
         try:
             while True:
                 await consumer.getmany(timeout_ms=1000)
         finally:
-            await seat.leave()
+            await leadership.leave()

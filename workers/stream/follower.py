@@ -2,14 +2,20 @@
 
 import asyncio
 import logging
+from collections.abc import Iterable
 from contextlib import suppress
+from typing import Generic, TypeVar
 
 from aiokafka import TopicPartition
 
-from schemas.topics import Fold
+from schemas.record import Record
+from schemas.topics import Fold, Topic
+from workers.runtime.lifecycle import Runtime
 from workers.stream.kafka import Kafka
 
 log = logging.getLogger(__name__)
+
+V = TypeVar("V", bound=Fold, covariant=True)
 
 
 async def resume_points(kafka: Kafka, fold: Fold) -> dict[TopicPartition, int]:
@@ -30,20 +36,25 @@ async def resume_points(kafka: Kafka, fold: Fold) -> dict[TopicPartition, int]:
     return {each: max(first, read[each].offset + 1) if each in read else first for each, (first, _) in bounds.items()}
 
 
-class Follower:
-    """With `lazy_seconds`, it rests that long whenever it is up to date, so that busy topics come in large batches."""
+class Follower(Generic[V]):
+    """Feeds `view` from its topics until the runtime closes.
 
-    def __init__(self, kafka: Kafka, fold: Fold, lazy_seconds: float = 0) -> None:
-        self._kafka, self._fold, self._lazy_seconds = kafka, fold, lazy_seconds
-        self._partitions = [partition for topic in fold.topics for partition in kafka.partitions[topic]]
+    With `lazy_seconds`, it rests that long whenever it is up to date, so that busy topics come in large batches.
+    """
+
+    def __init__(self, runtime: Runtime, kafka: Kafka, view: V, lazy_seconds: float = 0) -> None:
+        self.view, self._kafka, self._lazy_seconds = view, kafka, lazy_seconds
+        self._partitions = [partition for topic in view.topics for partition in kafka.partitions[topic]]
         self._next: dict[TopicPartition, int] = {}
         self._polled, self._applied, self._hurry = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._waiting = 0
         self.applied = 0
         """Entries applied so far."""
+        self._has_caught_up = False
+        runtime.spawn(self._run())
 
-    async def run(self) -> None:
-        self._next = await resume_points(self._kafka, self._fold)
+    async def _run(self) -> None:
+        self._next = await resume_points(self._kafka, self.view)
         # A fetch returns as soon as there is a record, so a long wait costs a prompt reader nothing.
         async with self._kafka.consumer(fetch_max_wait_ms=250 if self._lazy_seconds else 5000) as consumer:
             consumer.assign(self._partitions)
@@ -53,7 +64,7 @@ class Follower:
             while True:
                 fetched = await consumer.getmany(timeout_ms=500)
                 if fetched:
-                    self._fold.apply([(self._kafka.topic(each.topic), entries) for each, entries in fetched.items()])
+                    self.view.apply([(self._kafka.topic(each.topic), entries) for each, entries in fetched.items()])
                     self.applied += sum(map(len, fetched.values()))
                     self._next |= {each: entries[-1].offset + 1 for each, entries in fetched.items()}
                     self._applied = _fire(self._applied)
@@ -77,8 +88,20 @@ class Follower:
             ends = await self._kafka.ends(self._partitions)
             while not self._next or any(self._next[partition] < end for partition, end in ends.items()):
                 await self._polled.wait()
+            self._has_caught_up = True
         finally:
             self._waiting -= 1
+
+    async def ready(self) -> V:
+        """The view, once it has caught up for the first time."""
+        if not self._has_caught_up:
+            await self.catch_up()
+        return self.view
+
+    async def publish(self, topic: Topic, records: Iterable[Record]) -> None:
+        """Return once Kafka has the records, and the view has read them back."""
+        await self._kafka.publish_all(topic, records)
+        await self.catch_up()
 
     async def changed(self) -> None:
         """Return when the next entries have been applied."""

@@ -51,10 +51,10 @@ def passing(error: BaseException) -> bool:
 
 
 class Kafka:
-    """A `patient` one waits out a broker's absence; any other raises Unavailable after REQUEST_SECONDS."""
+    """With `retry_forever` it waits out a broker's absence. Without, it raises Unavailable after REQUEST_SECONDS."""
 
-    def __init__(self, settings: KafkaSettings, patient: bool) -> None:
-        self.settings, self.patient = settings, patient
+    def __init__(self, settings: KafkaSettings, retry_forever: bool) -> None:
+        self.settings, self.retry_forever = settings, retry_forever
         limit_connecting()
         self.options = connection_options(settings)
         self.options["request_timeout_ms"] = int(answer_seconds(settings) * 1000)
@@ -98,7 +98,7 @@ class Kafka:
             try:
                 return await self._deliver(messages)
             except (errors.KafkaError, TimeoutError) as error:
-                if not (self.patient and passing(error)):
+                if not (self.retry_forever and passing(error)):
                     raise Unavailable(f"Kafka did not take a record: {explain(error, self.settings)}") from None
                 log.warning("Kafka is not taking records (%s); trying again", type(error).__name__)
                 await asyncio.sleep(1)
@@ -110,7 +110,7 @@ class Kafka:
             for topic, value, key, headers, timestamp in messages
         ]
         # An idempotent producer retries for as long as it takes.
-        async with asyncio.timeout(None if self.patient else REQUEST_SECONDS):
+        async with asyncio.timeout(None if self.retry_forever else REQUEST_SECONDS):
             for receipt in receipts:
                 await receipt
 
@@ -139,7 +139,7 @@ class Kafka:
                 async with asyncio.timeout(REQUEST_SECONDS):
                     return await request(*args, **kwargs)
             except (errors.KafkaError, TimeoutError) as error:
-                if not passing(error) or (not self.patient and asyncio.get_running_loop().time() > deadline):
+                if not passing(error) or (not self.retry_forever and asyncio.get_running_loop().time() > deadline):
                     raise Unavailable(explain(error, self.settings)) from None
                 await asyncio.sleep(0.2)
 
@@ -196,7 +196,7 @@ class Kafka:
             while wanted:
                 fetched = await consumer.getmany(*wanted, timeout_ms=250)
                 silent_polls = 0 if fetched or NO_END in wanted.values() else silent_polls + 1
-                if silent_polls > 4 * REQUEST_SECONDS and not self.patient:
+                if silent_polls > 4 * REQUEST_SECONDS and not self.retry_forever:
                     raise Unavailable(explain(TimeoutError(), self.settings))
                 for partition, end in list(wanted.items()):
                     if entries := [entry for entry in fetched.get(partition, ()) if entry.offset < end]:
@@ -219,9 +219,9 @@ async def close_quickly(closing: Any) -> None:
 
 
 @asynccontextmanager
-async def open_kafka(settings: KafkaSettings, patient: bool) -> AsyncIterator[Kafka]:
+async def open_kafka(settings: KafkaSettings, retry_forever: bool) -> AsyncIterator[Kafka]:
     try:
-        kafka = Kafka(settings, patient)
+        kafka = Kafka(settings, retry_forever)
     except (OSError, ssl.SSLError) as error:
         raise BadInput(f"kafka.ca_file, cert_file or key_file cannot be read: {error}") from None
     async with AsyncExitStack() as stack:
@@ -236,7 +236,7 @@ async def open_kafka(settings: KafkaSettings, patient: bool) -> AsyncIterator[Ka
 
 
 async def _first_contact(kafka: Kafka) -> None:
-    """A wrong address or password is named at once, even by a patient worker."""
+    """A wrong address or password is named at once, even by a worker that retries for ever."""
     failure: Exception = TimeoutError()
     with suppress(TimeoutError):
         async with asyncio.timeout(CONNECT_SECONDS * len(kafka.options["bootstrap_servers"])):

@@ -1,21 +1,21 @@
 """The live benchmark: every draft on `items` that has a label."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import closing
 from typing import NamedTuple
 
-from monitoring.benchmark import Benchmark, build_benchmark, labelled_drafts
-from monitoring.views.reviews import ReviewView
-from schemas.benchmark_files import same_content
+from monitoring.scorecard.benchmark import Benchmark, build_benchmark, labelled_drafts
 from schemas.errors import BadInput
-from schemas.labels import Item, Label
+from schemas.labels import Item, Label, same_content
+from schemas.settings.gate import Criterion
 from schemas.settings.tuning import TuningSettings
 from schemas.topics import Topic
-from workers.monitor.following import follow_reviews, follow_traffic
-from workers.raters import known_raters
-from workers.rubrics import rubric_book
-from workers.runtime import Runtime
+from workers.review.live_scorecard import LiveScorecard
+from workers.review.raters import Raters
+from workers.rubrics.rubric_store import RubricStore
+from workers.stream.follower import Follower
+from workers.views.reviews import ReviewView
 
 
 class Added(NamedTuple):
@@ -24,28 +24,33 @@ class Added(NamedTuple):
     textless: int
 
 
-async def live_benchmarks(runtime: Runtime, names: Sequence[str], settings: TuningSettings) -> dict[str, Benchmark]:
-    reviews, book = await asyncio.gather(runtime.shared(follow_reviews), runtime.shared(rubric_book))
+async def live_benchmarks(
+    reviews: Follower[ReviewView], store: RubricStore, criteria: Mapping[str, Criterion], settings: TuningSettings
+) -> dict[str, Benchmark]:
     await reviews.catch_up()
-    versions = {name: book.history.live[name].guideline_version for name in names}
+    versions = {name: store.history.live[name].guideline_version for name in criteria}
 
     def build() -> dict[str, Benchmark]:
-        with closing(ReviewView(runtime.settings.views_dir)) as view:
+        with closing(ReviewView(reviews.view.folder)) as view:
             labelled, rounds = list(labelled_drafts(view.items(), view.labels())), view.rounds()
-        criteria = runtime.settings.criteria
         return {
-            name: build_benchmark(name, criteria[name], labelled, settings, versions[name], rounds) for name in names
+            name: build_benchmark(name, criteria[name], labelled, settings, versions[name], rounds) for name in criteria
         }
 
     return await asyncio.to_thread(build)
 
 
-async def add_to_benchmark(runtime: Runtime, items: list[Item], labelled: list[tuple[Item | None, Label]]) -> Added:
+async def add_to_benchmark(
+    live: LiveScorecard,
+    store: RubricStore,
+    raters: Raters,
+    items: list[Item],
+    labelled: list[tuple[Item | None, Label]],
+) -> Added:
     """Publish what is new, or nothing if any of it is refused. A label that names no guideline gets the live one."""
-    reviews, book = await asyncio.gather(runtime.shared(follow_reviews), runtime.shared(rubric_book))
-    view, history = reviews.view, book.history
+    await live.catch_up()
+    view, traffic, history = live.reviews.view, live.traffic.view, store.history
     known = {(item.item_id, item.attempt): item for item in view.items()}
-    traffic = (await runtime.shared(follow_traffic)).view
     for item in items:
         decision = traffic.decision(item.item_id)
         held = known.get((item.item_id, item.attempt)) or (decision and Item.of(decision, item.attempt))
@@ -56,7 +61,7 @@ async def add_to_benchmark(runtime: Runtime, items: list[Item], labelled: list[t
         item for item in items if (item.item_id, item.attempt) not in known and not history.erased(item.item_id)
     ]
     current = {_slot(item, label): label for item, label in labelled_drafts(known.values(), view.labels())}
-    new_labels, textless, raters = [], 0, await known_raters(runtime)
+    new_labels, textless = [], 0
     for in_file, given in labelled:
         label = raters.respell(given)
         draft = in_file or view.item(label.item_id, label.attempt)
@@ -72,8 +77,8 @@ async def add_to_benchmark(runtime: Runtime, items: list[Item], labelled: list[t
             new_labels.append(Label.admit(label.encode()))
         except BadInput as error:
             raise BadInput(f"the label of {label.rater!r} on {label.item_id!r} is {error}") from None
-    await runtime.kafka.publish_all(Topic.ITEMS, new_items)
-    await runtime.kafka.publish_all(Topic.LABELS, new_labels)
+    await live.reviews.publish(Topic.ITEMS, new_items)
+    await live.reviews.publish(Topic.LABELS, new_labels)
     return Added(len(new_items), len(new_labels), textless)
 
 

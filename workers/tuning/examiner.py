@@ -7,16 +7,16 @@ from collections.abc import MutableMapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Self
 
-from monitoring.benchmark import Example
-from monitoring.rubric_score import Answer
+from monitoring.scorecard.benchmark import Example
+from monitoring.scorecard.rubric_score import Answer
+from schemas.errors import ModelError
 from schemas.rubrics import Rubric
 from schemas.settings.gate import Criterion
 from schemas.settings.models import ModelRole
-from workers.judging import Judge, present
-from workers.meta_judge import same_reason
+from workers.judges.chat import Judge, present
+from workers.judges.meta_judge import same_reason
 from workers.model.client import Model
-from workers.model.faults import ModelError
-from workers.model.roles import Models
+from workers.model.models import Models
 from workers.tuning.budget import Budget
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ TUNING_ROLES: tuple[ModelRole, ...] = ("judge", "meta_judge", "reflector")
 _PROGRESS_SECONDS = 10
 
 
-class Cast(NamedTuple):
+class TuningModels(NamedTuple):
     """The models of a tuning run, and the budget that they share."""
 
     judge: Model
@@ -42,7 +42,7 @@ class Cast(NamedTuple):
 
 
 class Examiner:
-    def __init__(self, cast: Cast, criterion: Criterion) -> None:
+    def __init__(self, cast: TuningModels, criterion: Criterion) -> None:
         self._cast, self._criterion = cast, criterion
         self.errors = 0
         self.last_error: ModelError | None = None

@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
-from monitoring.benchmark import Example
-from monitoring.rubric_score import Answer, Answers
-from monitoring.rubric_text import rubric_text
+from monitoring.scorecard.benchmark import Example
+from monitoring.scorecard.rubric_score import Answer, Answers
 from schemas import limits
 from schemas.rubrics import Anchor, Rubric
 from schemas.settings.gate import Criterion
@@ -15,6 +14,7 @@ from schemas.settings.tuning import TuningSettings
 from workers.model.client import Model
 from workers.model.prompt import Prompt, render
 from workers.model.replies import ReplyFormat, text_field
+from workers.rubrics.text import rubric_text
 
 _RULES_PER_EDIT = 3
 _RULE_CHARS = 500
@@ -62,9 +62,11 @@ class Reflector:
 
     async def propose(self, rubric: Rubric, focus: Answers, refused: Sequence[dict[str, Any]], sample: int) -> Edit:
         anchors = self._settings.max_anchors
-        system = render("reflector_system", criterion=rubric.criterion, most_rules=_RULES_PER_EDIT, anchors=anchors)
+        system = render(
+            "tuning/reflector_system", criterion=rubric.criterion, most_rules=_RULES_PER_EDIT, anchors=anchors
+        )
         mistakes = [self._mistake(example, answer, _SHOWN_BYTES // len(focus)) for example, answer in focus.items()]
-        user = render("reflector_user", rubric=rubric, mistakes=mistakes, refused=refused[-_REFUSALS_SHOWN:])
+        user = render("tuning/reflector_user", rubric=rubric, mistakes=mistakes, refused=refused[-_REFUSALS_SHOWN:])
         return await (self._retrying if refused else self._model).ask(Prompt(system, user), _FORMAT, sample)
 
     def _mistake(self, example: Example, answer: Answer, room: int) -> dict[str, Any]:

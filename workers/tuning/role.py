@@ -8,19 +8,25 @@ import asyncio
 import logging
 from contextlib import closing, suppress
 
-from monitoring.lineage import Lineage
 from schemas.errors import Unavailable
 from schemas.rubrics import RubricEvent
-from workers.monitor.following import follow_reviews
-from workers.rubrics import rubric_book
-from workers.runtime import Runtime
+from schemas.settings import Settings
+from workers.model.models import Models
+from workers.rubrics.lineage import Lineage
+from workers.rubrics.rubric_store import RubricStore, event_of
+from workers.runtime.lifecycle import Runtime
+from workers.runtime.role_health import RoleHealth
 from workers.stream.election import lead
+from workers.stream.follower import Follower
+from workers.stream.kafka import Kafka
 from workers.tuning.benchmark import live_benchmarks
-from workers.tuning.book import RubricBook, event_of
-from workers.tuning.cache import ReplyCache, cache_file
-from workers.tuning.live import live_cast, record
-from workers.tuning.shadowing import judge_in_shadow
+from workers.tuning.live import live_tuning_models, record
+from workers.tuning.pace import Pace
+from workers.tuning.shadow import judge_in_shadow
 from workers.tuning.tune import tune
+from workers.views.reply_cache import ReplyCache, cache_file
+from workers.views.reviews import ReviewView
+from workers.views.shadow import ShadowView
 
 log = logging.getLogger(__name__)
 
@@ -30,37 +36,54 @@ _LONGEST_WAIT_SECONDS = 20
 _RETRY_SECONDS = 600
 
 
-async def serve(runtime: Runtime) -> None:
-    book = await runtime.shared(rubric_book)
+async def serve(
+    runtime: Runtime,
+    kafka: Kafka,
+    settings: Settings,
+    store: RubricStore,
+    reviews: Follower[ReviewView],
+    shadow: Follower[ShadowView],
+    models: Models,
+) -> None:
+    pace = Pace(runtime, kafka, settings)
 
     async def work() -> None:
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(judge_in_shadow(runtime))
-            if runtime.settings.tuning.retune:
-                tasks.create_task(_Retuner(runtime, book).run())
+            tasks.create_task(judge_in_shadow(kafka, settings, store, await shadow.ready(), models, pace))
+            if settings.tuning.retune:
+                tasks.create_task(_Retuner(settings, store, reviews, models, pace, runtime.health(ROLE)).run())
 
-    runtime.spawn(_honour_erasures(runtime, book))
-    await lead(runtime, ROLE, work)
+    runtime.spawn(_honour_erasures(settings, store))
+    await lead(runtime, kafka, ROLE, work)
 
 
-async def _honour_erasures(runtime: Runtime, book: RubricBook) -> None:
+async def _honour_erasures(settings: Settings, store: RubricStore) -> None:
     """`jurat erase` may have run on another machine than the one with this cache."""
     while True:
-        if book.history.erasures and cache_file(runtime.settings).exists():
-            with closing(ReplyCache(runtime.settings)) as cache:
-                cache.honour(book.history.erasures)
-        await book.follower.changed()
+        if store.history.erasures and cache_file(settings).exists():
+            with closing(ReplyCache(settings)) as cache:
+                cache.honour(store.history.erasures)
+        await store.follower.changed()
 
 
 class _Retuner:
-    def __init__(self, runtime: Runtime, book: RubricBook) -> None:
-        self._runtime, self._book, self._settings = runtime, book, runtime.settings.tuning
+    def __init__(
+        self,
+        settings: Settings,
+        store: RubricStore,
+        reviews: Follower[ReviewView],
+        models: Models,
+        pace: Pace,
+        health: RoleHealth,
+    ) -> None:
+        self._settings, self._store, self._reviews = settings, store, reviews
+        self._models, self._pace, self._health = models, pace, health
 
     async def run(self) -> None:
-        self._reviews = await self._runtime.shared(follow_reviews)
+        await self._reviews.ready()
         while True:
             # A monitor in another process may have seen a rollback, and announced its drift, before this one has.
-            await self._book.follower.catch_up()
+            await self._store.follower.catch_up()
             if due := self._due():
                 await self._labels_settle()
             seen = self._reviews.view.revision()
@@ -81,8 +104,8 @@ class _Retuner:
         """By criterion, the open episodes that are evidence against the live rubric and that no run has answered."""
         due: dict[str, list[str]] = {}
         for event in self._reviews.view.open_episodes():
-            if event.action == "retune" and event.criterion and event.criterion in self._runtime.settings.criteria:
-                lineage = self._book.history.lineage(event.criterion)
+            if event.action == "retune" and event.criterion and event.criterion in self._settings.criteria:
+                lineage = self._store.history.lineage(event.criterion)
                 answered = event.episode in lineage.episodes("proposed", "tuned")
                 if event.rubric_version in (None, lineage.live.number) and not answered:
                     due.setdefault(event.criterion, []).append(event.episode)
@@ -90,25 +113,29 @@ class _Retuner:
 
     async def _answer(self, name: str) -> bool:
         """Whether nothing is left to try again."""
-        await self._book.follower.catch_up()
+        await self._store.follower.catch_up()
         if not (episodes := self._due().get(name)):
             return True
-        runtime, start = self._runtime, self._book.history.live[name]
-        benchmark = (await live_benchmarks(runtime, [name], self._settings))[name]
-        if shortfall := benchmark.shortfall(self._settings):
+        settings, start = self._settings, self._store.history.live[name]
+        benchmark = (
+            await live_benchmarks(self._reviews, self._store, {name: settings.criteria[name]}, settings.tuning)
+        )[name]
+        if shortfall := benchmark.shortfall(settings.tuning):
             await self._postpone(name, episodes, f"The retune waits for more labels, because {shortfall}.")
             return True
         log.info("%s: drift has started a retune of version %d", name, start.version)
         try:
-            async with live_cast(runtime, self._settings, episodes[0]) as cast:
-                tuned = await tune(start, runtime.settings.criteria[name], benchmark, cast, self._settings)
+            async with live_tuning_models(
+                settings, self._store, self._reviews.view, self._models, self._pace, episodes[0]
+            ) as cast:
+                tuned = await tune(start, settings.criteria[name], benchmark, cast, settings.tuning)
         except Unavailable as error:
             await self._postpone(name, episodes, f"The retune failed, and will be tried again: {error}.")
             return False
         # An episode that began during the run is about the same rubric, and a second run would find the same.
-        later = self._due().get(name, []) if self._book.history.live[name].version == start.version else []
-        candidate = await record(runtime, tuned, ROLE, list(dict.fromkeys(episodes + later)))
-        runtime.vitals(ROLE).beat(1)
+        later = self._due().get(name, []) if self._store.history.live[name].version == start.version else []
+        candidate = await record(self._store, tuned, ROLE, list(dict.fromkeys(episodes + later)))
+        self._health.beat(1)
         waits = f" Version {candidate.number} is a candidate, and waits for approval." if candidate else ""
         if candidate and candidate.status == "stale":
             waits = f" Version {candidate.number} cannot be approved, because the live version has changed."
@@ -120,5 +147,5 @@ class _Retuner:
             said = lineage.episodes("postponed").issuperset(episodes)
             return None if said else event_of(lineage, "postponed", ROLE, note, episodes=episodes)
 
-        if await self._book.write(name, decide):
+        if await self._store.write(name, decide):
             log.warning("%s: %s", name, note)

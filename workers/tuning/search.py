@@ -9,12 +9,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
-from monitoring.benchmark import Example
-from monitoring.rubric_score import Answer, Answers, Scoring, figures
-from schemas.errors import Unavailable
+from monitoring.scorecard.benchmark import Example
+from monitoring.scorecard.rubric_score import Answer, Answers, Scoring, figures
+from schemas.errors import ModelError, Unavailable
 from schemas.rubrics import Rubric
 from schemas.settings.tuning import TuningSettings
-from workers.model.faults import ModelError
 from workers.tuning.budget import Budget, BudgetSpent
 from workers.tuning.examiner import Examiner
 from workers.tuning.reflector import BadEdit, Reflector

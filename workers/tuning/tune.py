@@ -4,13 +4,13 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from monitoring.benchmark import SPLITS, Benchmark
-from monitoring.rubric_score import Answers, Scoring, compared
+from monitoring.scorecard.benchmark import SPLITS, Benchmark
+from monitoring.scorecard.rubric_score import Answers, Scoring, compared
 from schemas.rubrics import Evidence, Rubric
 from schemas.settings.gate import Criterion
 from schemas.settings.tuning import TuningSettings
 from workers.tuning.budget import BudgetSpent
-from workers.tuning.examiner import Cast, Examiner
+from workers.tuning.examiner import Examiner, TuningModels
 from workers.tuning.reflector import Reflector
 from workers.tuning.search import Search, Step, Stop, require_answers
 
@@ -34,7 +34,7 @@ async def tune(
     start: Rubric,
     criterion: Criterion,
     benchmark: Benchmark,
-    cast: Cast,
+    cast: TuningModels,
     settings: TuningSettings,
     vanilla: bool = False,
 ) -> Tuned:

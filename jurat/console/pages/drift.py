@@ -4,10 +4,8 @@ import json
 
 from aiohttp import web
 
-from jurat.console.guard import runtime_of
 from jurat.console.rendering import page
-from workers.monitor.following import follow_reviews
-from workers.rubrics import rubric_book
+from jurat.console.services import services_of
 
 _EPISODES_SHOWN = 100
 
@@ -16,9 +14,9 @@ routes = web.RouteTableDef()
 
 @routes.get("/drift")
 async def get_drift(request: web.Request) -> web.Response:
-    runtime = runtime_of(request)
-    events = (await runtime.shared(follow_reviews)).view.events()
-    lineages = (await runtime.shared(rubric_book)).history.lineages
+    services = services_of(request)
+    events = (await services.reviews.ready()).events()
+    lineages = services.rubrics.history.lineages
     ends = {event.episode: event for event in events if event.state == "recovered"}
     answers = {
         episode: event for lineage in lineages.values() for event in lineage.events for episode in event.episodes
@@ -28,7 +26,7 @@ async def get_drift(request: web.Request) -> web.Response:
         (each, _rounded(each.evidence), ends.get(each.episode), answers.get(each.episode))
         for each in starts[:_EPISODES_SHOWN]
     ]
-    return await page(request, "drift", episodes=episodes, total=len(starts), retunes=runtime.settings.tuning.retune)
+    return await page(request, "drift", episodes=episodes, total=len(starts), retunes=services.settings.tuning.retune)
 
 
 def _rounded(evidence: object) -> object:

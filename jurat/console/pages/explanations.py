@@ -5,10 +5,9 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from jurat.console.guard import runtime_of
 from jurat.console.rendering import page
+from jurat.console.services import services_of
 from schemas.labels import Item
-from workers.monitor.following import follow_scorecard
 
 _RECENT = 30
 _FRESH_SECONDS = 0.1
@@ -18,9 +17,9 @@ routes = web.RouteTableDef()
 
 @routes.get("/explanations")
 async def get_explanations(request: web.Request) -> web.Response:
-    runtime, id = runtime_of(request), request.query.get("id", "")
-    live = await runtime.shared(follow_scorecard)
-    traffic, reviews = live.traffic.view, live.reviews.view
+    services, id = services_of(request), request.query.get("id", "")
+    live = services.scorecard
+    traffic, reviews = await live.traffic.ready(), await live.reviews.ready()
     if not (id and traffic.raw_decision(id)):
         with suppress(TimeoutError):
             await asyncio.wait_for(live.traffic.catch_up(), _FRESH_SECONDS)
@@ -44,5 +43,5 @@ async def get_explanations(request: web.Request) -> web.Response:
         drafts=[draft for _, draft in drafts],
         verdicts=list(verdicts.values()),
         labels=reviews.labels(id),
-        criteria=runtime.settings.criteria,
+        criteria=services.settings.criteria,
     )

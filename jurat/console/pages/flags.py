@@ -2,11 +2,10 @@
 
 from aiohttp import web
 
-from jurat.console.desk import desk_of
 from jurat.console.forms import form_of
-from jurat.console.guard import PERSON, runtime_of
+from jurat.console.guard import PERSON
 from jurat.console.rendering import page, see
-from workers.monitor.following import follow_reviews
+from jurat.console.services import services_of
 
 _SHOWN = 100
 
@@ -15,8 +14,8 @@ routes = web.RouteTableDef()
 
 @routes.get("/flags")
 async def get_flags(request: web.Request) -> web.Response:
-    runtime = runtime_of(request)
-    flags, reviews = (await desk_of(runtime)).flags(), (await runtime.shared(follow_reviews)).view
+    services = services_of(request)
+    flags, reviews = (await services.queue.refresh()).flags(), (await services.reviews.ready())
     waiting = [flag for flag, closure in flags if not closure]
     return await page(
         request,
@@ -24,12 +23,12 @@ async def get_flags(request: web.Request) -> web.Response:
         waiting=[(flag, reviews.item(flag.item_id, flag.attempt)) for flag in waiting[:_SHOWN]],
         total=len(waiting),
         closed=[(flag, closure) for flag, closure in flags if closure][:_SHOWN],
-        criteria=list(runtime.settings.criteria),
+        criteria=list(services.settings.criteria),
     )
 
 
 @routes.post("/flags/dismiss")
 async def post_dismiss(request: web.Request) -> web.Response:
-    desk = await desk_of(runtime_of(request))
-    await desk.close_flag((await form_of(request)).get("flag", ""), request[PERSON].name, "Dismissed")
+    queue = await services_of(request).queue.refresh()
+    await queue.close_flag((await form_of(request)).get("flag", ""), request[PERSON].name, "Dismissed")
     return see("/flags")

@@ -5,14 +5,10 @@ from typing import Any
 
 from aiohttp import web
 
-from jurat.console.desk import desk_of
-from jurat.console.figures import Figures
 from jurat.console.forms import number
-from jurat.console.guard import runtime_of
 from jurat.console.rendering import Paging, page
+from jurat.console.services import services_of
 from schemas.labels import Round
-from workers.monitor.following import follow_reviews
-from workers.rubrics import rubric_book
 
 _DISAGREEMENTS_ON_A_PAGE = 20
 
@@ -28,16 +24,16 @@ def gate_judge(criterion: Mapping[str, Any] | None, model: str | None) -> dict[s
 
 @routes.get("/judge")
 async def get_judge(request: web.Request) -> web.Response:
-    runtime = runtime_of(request)
-    report = await (await runtime.shared(Figures.open)).report.get()
+    services = services_of(request)
+    report = await services.figures.report.get()
     measured = report.value["criteria"] if report.value else {}
-    names = list(dict.fromkeys([*runtime.settings.criteria, *measured]))
+    names = list(dict.fromkeys([*services.settings.criteria, *measured]))
     name = request.query.get("criterion") or next(iter(names), "")
     if names and name not in names:
         raise web.HTTPNotFound(text="there is no criterion of that name")
-    lineage = (await runtime.shared(rubric_book)).history.lineages.get(name)
+    lineage = services.rubrics.history.lineages.get(name)
     judge = gate_judge(measured.get(name), request.query.get("judge") or (lineage.model if lineage else None))
-    by_date = _by_date(judge["rounds"] if judge else {}, (await desk_of(runtime)).rounds)
+    by_date = _by_date(judge["rounds"] if judge else {}, (await services.queue.refresh()).rounds)
     return await page(
         request,
         "judge",
@@ -58,9 +54,9 @@ def _by_date(figures: Mapping[str, Any], rounds: Mapping[str, Round]) -> Mapping
 
 @routes.get("/disagreements")
 async def get_disagreements(request: web.Request) -> web.Response:
-    runtime, step = runtime_of(request), _DISAGREEMENTS_ON_A_PAGE
-    reading = await (await runtime.shared(Figures.open)).disagreements.get()
-    reviews = (await runtime.shared(follow_reviews)).view
+    services, step = services_of(request), _DISAGREEMENTS_ON_A_PAGE
+    reading = await services.figures.disagreements.get()
+    reviews = await services.reviews.ready()
     name, start = request.query.get("criterion") or None, number(request.query, "start") or 0
     found = [each for each in reading.value or () if name in (None, each.criterion)]
     return await page(
@@ -69,6 +65,6 @@ async def get_disagreements(request: web.Request) -> web.Response:
         reading=reading,
         rows=[(each, reviews.item(each.case.item_id, each.case.attempt)) for each in found[start : start + step]],
         name=name,
-        criteria=runtime.settings.criteria,
+        criteria=services.settings.criteria,
         paging=Paging(start, step, len(found)),
     )

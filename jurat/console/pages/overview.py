@@ -5,15 +5,12 @@ from typing import Any, NamedTuple
 
 from aiohttp import web
 
-from jurat.console.desk import desk_of
-from jurat.console.figures import Figures
-from jurat.console.guard import PERSON, open_to, runtime_of
+from jurat.console.guard import PERSON, open_to
 from jurat.console.pages.judges import gate_judge
 from jurat.console.pages.pipeline import pace_of
 from jurat.console.rendering import page, see
-from monitoring.lineage import Lineage
-from workers.monitor.following import follow_reviews
-from workers.rubrics import rubric_book
+from jurat.console.services import services_of
+from workers.rubrics.lineage import Lineage
 
 routes = web.RouteTableDef()
 
@@ -41,13 +38,13 @@ def _standing(lineage: Lineage, figures: dict[str, Any] | None) -> Standing:
 @routes.get("/")
 @open_to("rater")
 async def get_overview(request: web.Request) -> web.Response:
-    runtime, person = runtime_of(request), request[PERSON]
+    services, person = services_of(request), request[PERSON]
     if person.role == "rater":
         return see("/review")
-    figures, history = await runtime.shared(Figures.open), (await runtime.shared(rubric_book)).history
-    report, status, desk = await asyncio.gather(figures.report.get(), figures.status.get(), desk_of(runtime))
+    figures, history = services.figures, services.rubrics.history
+    report, status, queue = await asyncio.gather(figures.report.get(), figures.status.get(), services.queue.refresh())
     measured = report.value["criteria"] if report.value else {}
-    criteria = [_standing(history.lineage(name), measured.get(name)) for name in runtime.settings.criteria]
+    criteria = [_standing(history.lineage(name), measured.get(name)) for name in services.settings.criteria]
     return await page(
         request,
         "overview",
@@ -56,10 +53,10 @@ async def get_overview(request: web.Request) -> web.Response:
         pace=pace_of(status),
         criteria=criteria,
         candidates=history.candidates(),
-        drifting=(await runtime.shared(follow_reviews)).view.open_episodes(),
-        flags=sum(not closure for _, closure in desk.flags()),
-        to_label=len(desk.open_to(person.name)),
-        rounds=[each for each in desk.progress() if each.state == "open"],
-        any_round=bool(desk.rounds),
-        console=runtime.settings.console,
+        drifting=(await services.reviews.ready()).open_episodes(),
+        flags=sum(not closure for _, closure in queue.flags()),
+        to_label=len(queue.open_to(person.name)),
+        rounds=[each for each in queue.progress() if each.state == "open"],
+        any_round=bool(queue.rounds),
+        console=services.settings.console,
     )

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from aiohttp import web
 
-from jurat.console.figures import Figures, Reading
-from jurat.console.guard import runtime_of
+from jurat.console.figures import Reading
 from jurat.console.rendering import page
-from jurat.output import duration
-from workers.roles import GATE, ROLES
-from workers.status import Status
+from jurat.console.services import services_of
+from jurat.report.wording import duration
+from schemas.status import GATE
+from workers.stream.status import GROUPS, Status
 
 _LATE_SECONDS = 120
 _SILENT_SECONDS = 60
@@ -28,7 +28,7 @@ def pace_of(status: Reading[Status]) -> Pace:
     """Is the pipeline keeping up?"""
     if not status.value or status.age > _SILENT_SECONDS:
         return Pace("bad", "Not known", "Kafka is not answering")
-    queues = [role for role in status.value.roles if ROLES[role.role].reads]
+    queues = [role for role in status.value.roles if GROUPS[role.role]]
     if paused := next((role for role in queues if role.paused), None):
         return Pace("bad", "No", f"{paused.role} is paused: {paused.paused}")
     if absent := [role.role for role in queues if role.role in GATE and not role.workers]:
@@ -41,12 +41,12 @@ def pace_of(status: Reading[Status]) -> Pace:
 
 @routes.get("/pipeline")
 async def get_pipeline(request: web.Request) -> web.Response:
-    runtime = runtime_of(request)
-    figures = await runtime.shared(Figures.open)
+    services = services_of(request)
+    figures = services.figures
     status, report, letters = await asyncio.gather(
         figures.status.get(), figures.report.get(), figures.dead_letters.get()
     )
-    days = runtime.settings.kafka.retention_days
+    days = services.settings.kafka.retention_days
     return await page(
         request, "pipeline", state=status, pace=pace_of(status), report=report, letters=letters, days=days
     )

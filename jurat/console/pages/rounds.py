@@ -9,17 +9,14 @@ from urllib.parse import quote
 
 from aiohttp import web
 
-from jurat.console.desk import desk_of
 from jurat.console.forms import form_of, number
-from jurat.console.guard import PERSON, runtime_of
+from jurat.console.guard import PERSON
 from jurat.console.rendering import page, see
+from jurat.console.services import services_of
 from jurat.console.sheets import HEADER, read_sheet, sheet_rows
-from jurat.console.tokens import Tokens
+from jurat.files import write_csv
 from schemas.errors import BadInput
-from schemas.files import write_csv
-from workers.monitor.rounds import start_round
-from workers.raters import known_raters
-from workers.rubrics import live_rubrics
+from workers.review.rounds import start_round
 
 routes = web.RouteTableDef()
 
@@ -30,15 +27,15 @@ async def get_rounds(request: web.Request) -> web.Response:
 
 
 async def _show(request: web.Request, problem: BadInput | None = None) -> web.Response:
-    runtime = runtime_of(request)
-    grants = (await runtime.shared(Tokens.follow)).view.grants()
+    services = services_of(request)
+    grants = (await services.access.ready()).grants()
     return await page(
         request,
         "rounds",
         status=400 if problem else 200,
         problem=problem,
-        rounds=(await desk_of(runtime)).progress(),
-        review=runtime.settings.review,
+        rounds=(await services.queue.refresh()).progress(),
+        review=services.settings.review,
         people=len({each.name for each in grants if each.role != "generator"}),
         imported=number(request.query, "imported"),
     )
@@ -48,7 +45,13 @@ async def _show(request: web.Request, problem: BadInput | None = None) -> web.Re
 async def post_round(request: web.Request) -> web.Response:
     form, by = await form_of(request), request[PERSON].name
     try:
-        await start_round(runtime_of(request), number(form, "size"), number(form, "raters"), requested_by=by)
+        await start_round(
+            services_of(request).scorecard,
+            services_of(request).runtime.now,
+            number(form, "size"),
+            number(form, "raters"),
+            requested_by=by,
+        )
     except BadInput as problem:
         return await _show(request, problem)
     return see("/rounds")
@@ -56,16 +59,16 @@ async def post_round(request: web.Request) -> web.Response:
 
 @routes.post("/rounds/close")
 async def post_close(request: web.Request) -> web.Response:
-    desk = await desk_of(runtime_of(request))
-    await desk.close((await form_of(request)).get("round", ""), request[PERSON].name)
+    queue = await services_of(request).queue.refresh()
+    await queue.close((await form_of(request)).get("round", ""), request[PERSON].name)
     return see("/rounds")
 
 
 @routes.get("/rounds/sheet")
 async def get_sheet(request: web.Request) -> web.Response:
-    runtime, round_id, sheet = runtime_of(request), request.query.get("round", ""), io.StringIO()
+    services, round_id, sheet = services_of(request), request.query.get("round", ""), io.StringIO()
     rows = await sheet_rows(
-        await desk_of(runtime), round_id, runtime.settings.criteria, await runtime.shared(live_rubrics)
+        await services.queue.refresh(), round_id, services.settings.criteria, services.rubrics.history.live
     )
     await asyncio.to_thread(write_csv, sheet, rows, HEADER)
     headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(round_id, safe='')}.csv"}
@@ -74,18 +77,18 @@ async def get_sheet(request: web.Request) -> web.Response:
 
 @routes.post("/rounds/sheet")
 async def post_sheet(request: web.Request) -> web.Response:
-    runtime, upload = runtime_of(request), (await request.post()).get("sheet")
-    desk, rater = await desk_of(runtime), (await form_of(request)).get("rater")
+    services, upload = services_of(request), (await request.post()).get("sheet")
+    queue, rater = await services.queue.refresh(), (await form_of(request)).get("rater")
     if not isinstance(upload, web.FileField):
         return await _show(request, BadInput("choose the sheet to bring back"))
-    raters = await known_raters(runtime)
+    raters = await services.raters()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "sheet.csv")
         with path.open("wb") as copy:
             shutil.copyfileobj(upload.file, copy)
         try:
-            labels = await asyncio.to_thread(read_sheet, path, desk, raters, runtime.settings.criteria, rater)
+            labels = await asyncio.to_thread(read_sheet, path, queue, raters, services.settings.criteria, rater)
         except BadInput as problem:
             return await _show(request, BadInput(str(problem).replace(str(path), upload.filename)))
-    await desk.record(labels)
+    await queue.record(labels)
     return see("/rounds", imported=len(labels))

@@ -5,15 +5,13 @@ from urllib.parse import quote
 
 from aiohttp import web
 
-from jurat.console.desk import desk_of
 from jurat.console.forms import form_of, number
-from jurat.console.guard import PERSON, runtime_of
+from jurat.console.guard import PERSON
 from jurat.console.rendering import page, see
-from monitoring.lineage import Lineage, Version
-from monitoring.rubric_text import rubric_diff, rubric_text
+from jurat.console.services import services_of
 from schemas.errors import BadInput
-from workers.rubrics import rubric_book
-from workers.tuning.shadow import follow_shadow
+from workers.rubrics.lineage import Lineage, Version
+from workers.rubrics.text import rubric_diff, rubric_text
 
 _EVENTS_SHOWN = 50
 
@@ -22,9 +20,9 @@ routes = web.RouteTableDef()
 
 @routes.get("/rubrics")
 async def get_rubrics(request: web.Request) -> web.Response:
-    runtime = runtime_of(request)
-    history = (await runtime.shared(rubric_book)).history
-    lineages = [history.lineage(name) for name in runtime.settings.criteria]
+    services = services_of(request)
+    history = services.rubrics.history
+    lineages = [history.lineage(name) for name in services.settings.criteria]
     events = sorted((event for each in history.lineages.values() for event in each.events), key=lambda event: event.at)
     return await page(
         request,
@@ -40,14 +38,14 @@ async def get_version(request: web.Request) -> web.Response:
 
 
 async def _version_page(request: web.Request, problem: BadInput | None = None) -> web.Response:
-    runtime, lineage = runtime_of(request), await _lineage_of(request)
+    services, lineage = services_of(request), await _lineage_of(request)
     if not (version := lineage.versions.get(int(request.match_info["version"]))):
         raise web.HTTPNotFound(text="there is no such version")
     previous = None
     with suppress(BadInput):
         previous = lineage.previous().number
     base = lineage.versions.get(version.base or 0)
-    share = runtime.settings.tuning.shadow_share if version.shadow_share is None else version.shadow_share
+    share = services.settings.tuning.shadow_share if version.shadow_share is None else version.shadow_share
     return await page(
         request,
         "rubric",
@@ -59,28 +57,28 @@ async def _version_page(request: web.Request, problem: BadInput | None = None) -
         previous=previous,
         diff=rubric_diff(base.rubric, version.rubric) if base else None,
         text=rubric_text(version.rubric),
-        shadow=(await runtime.shared(follow_shadow)).summary(lineage.criterion, version.number),
+        shadow=(await services.shadow.ready()).summary(lineage.criterion, version.number),
         share=share,
     )
 
 
 @routes.post(r"/rubrics/{criterion}/{version:\d{1,9}}")
 async def post_version(request: web.Request) -> web.Response:
-    book, form = await runtime_of(request).shared(rubric_book), await form_of(request)
+    store, form = services_of(request).rubrics, await form_of(request)
     name, version = request.match_info["criterion"], int(request.match_info["version"])
     by, note = request[PERSON].name, form.get("note", "")
     try:
         match form.get("action"):
             case "approve":
-                return _see(await book.approve(name, version, by, note))
+                return _see(await store.approve(name, version, by, note))
             case "reject":
-                return _see(await book.reject(name, version, by, note))
+                return _see(await store.reject(name, version, by, note))
             case "shadow":
-                return _see(await book.shadow(name, version, (number(form, "percent") or 0) / 100, by))
+                return _see(await store.shadow(name, version, (number(form, "percent") or 0) / 100, by))
             case "rollback":
-                return _see(await book.rollback(name, by, note, live=version))
+                return _see(await store.rollback(name, by, note, live=version))
             case "restore":
-                return _see(await book.rollback(name, by, note, to=version, live=number(form, "live")))
+                return _see(await store.rollback(name, by, note, to=version, live=number(form, "live")))
     except BadInput as problem:
         return await _version_page(request, problem)
     raise BadInput("the form named no action")
@@ -94,28 +92,30 @@ async def get_edit(request: web.Request) -> web.Response:
 
 @routes.post("/rubrics/edit")
 async def post_edit(request: web.Request) -> web.Response:
-    runtime, form, by = runtime_of(request), await form_of(request), request[PERSON].name
-    book, lineage = await runtime.shared(rubric_book), await _lineage_of(request)
+    services, form, by = services_of(request), await form_of(request), request[PERSON].name
+    store, lineage = services.rubrics, await _lineage_of(request)
     try:
         guideline, note = form.get("guideline", ""), form.get("note", "")
-        version = await book.propose_guideline(lineage.criterion, guideline, by, note, number(form, "base"))
+        version = await store.propose_guideline(lineage.criterion, guideline, by, note, number(form, "base"))
     except BadInput as problem:
         return await _edit_page(request, form | {"base": str(lineage.live.number)}, problem)
     if flag := request.query.get("flag"):
-        await (await desk_of(runtime)).close_flag(flag, by, f"Became {lineage.criterion} version {version.number}")
+        await (await services.queue.refresh()).close_flag(
+            flag, by, f"Became {lineage.criterion} version {version.number}"
+        )
     return _see(version)
 
 
 async def _edit_page(request: web.Request, form: dict[str, str], problem: BadInput | None = None) -> web.Response:
-    desk, lineage = await desk_of(runtime_of(request)), await _lineage_of(request)
-    flag = next((each for each, _ in desk.flags() if each.id == request.query.get("flag")), None)
+    queue, lineage = await services_of(request).queue.refresh(), await _lineage_of(request)
+    flag = next((each for each, _ in queue.flags() if each.id == request.query.get("flag")), None)
     status = 400 if problem else 200
     return await page(request, "edit", status=status, name=lineage.criterion, form=form, flag=flag, problem=problem)
 
 
 async def _lineage_of(request: web.Request) -> Lineage:
     name = request.match_info.get("criterion") or request.query.get("criterion", "")
-    if lineage := (await runtime_of(request).shared(rubric_book)).history.lineages.get(name):
+    if lineage := services_of(request).rubrics.history.lineages.get(name):
         return lineage
     raise web.HTTPNotFound(text="there is no criterion of that name")
 

@@ -6,16 +6,14 @@ from typing import cast, get_args
 
 from aiohttp import web
 
-from jurat.console.api import CONFIRM_SECONDS
-from jurat.console.figures import Figures
 from jurat.console.forms import form_of
-from jurat.console.guard import PERSON, open_to, runtime_of
+from jurat.console.guard import PERSON, open_to
 from jurat.console.rendering import page, see
+from jurat.console.services import CONFIRM_SECONDS, services_of
 from monitoring.ranking.methods import METHODS, Method
 from schemas.errors import BadInput
 from schemas.pairs import Choice
 from schemas.topics import Topic
-from workers.pairwise.live import follow_votes
 
 _SKIPS_KEPT = 50
 _HEAD_TO_HEAD = 12
@@ -27,8 +25,8 @@ routes = web.RouteTableDef()
 @open_to("rater")
 async def get_pair(request: web.Request) -> web.Response:
     """`skipped` lists the pairs passed over at this sitting, `last` is the one just voted on, `pair` one to correct."""
-    runtime, rater, query = runtime_of(request), request[PERSON].name, request.query
-    votes, settings = (await runtime.shared(follow_votes)).view, runtime.settings.pairwise
+    services, rater, query = services_of(request), request[PERSON].name, request.query
+    votes, settings = (await services.votes.ready()), services.settings.pairwise
     skipped = query.get("skipped", "").split()
     if "pair" in query:
         showing = votes.showing(query["pair"], rater)
@@ -51,23 +49,22 @@ async def get_pair(request: web.Request) -> web.Response:
 @routes.post("/vote")
 @open_to("rater")
 async def post_vote(request: web.Request) -> web.Response:
-    runtime, form = runtime_of(request), await form_of(request)
-    live, key, skipped = await runtime.shared(follow_votes), form.get("pair", ""), form.get("skipped", "").split()
+    services, form = services_of(request), await form_of(request)
+    live, key, skipped = services.votes, form.get("pair", ""), form.get("skipped", "").split()
     if "skip" in form:
         return see("/vote", skipped=" ".join([*skipped, key][-_SKIPS_KEPT:]))
     if form.get("choice") not in get_args(Choice):
         raise BadInput("choose the first text, the second, or a tie")
-    if not (vote := live.view.vote(key, request[PERSON].name, cast(Choice, form["choice"]))):
+    if not (vote := (await live.ready()).vote(key, request[PERSON].name, cast(Choice, form["choice"]))):
         raise web.HTTPNotFound(text="this pair is no longer open for voting")
     async with asyncio.timeout(CONFIRM_SECONDS):
-        await runtime.kafka.publish(Topic.VOTES, vote)
-        await live.catch_up()
+        await live.publish(Topic.VOTES, [vote])
     return see("/vote", last=key, skipped=" ".join(skipped) or None)
 
 
 @routes.get("/leaderboard")
 async def get_leaderboard(request: web.Request) -> web.Response:
-    figures = await runtime_of(request).shared(Figures.open)
+    figures = services_of(request).figures
     method: Method = next((name for name in METHODS if name == request.query.get("method")), "bradley-terry")
     reading, judge = await figures.leaderboard(method, None).get(), request.query.get("judge")
     if judge and reading.value and judge in reading.value["judges"]:

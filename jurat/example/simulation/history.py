@@ -7,8 +7,6 @@ from jurat.example.simulation import RATERS
 from jurat.example.simulation.gate import Dice
 from jurat.example.simulation.retune import CRITERION, propose_candidate
 from jurat.example.simulation.votes import simulated_pairs
-from monitoring.views.draw import draw_sample
-from monitoring.views.traffic import milliseconds
 from schemas.assignments import Flag
 from schemas.gate import Decision
 from schemas.labels import Item, Round
@@ -16,9 +14,11 @@ from schemas.record import now
 from schemas.topics import Topic
 from workers.monitor.alerts import label_events
 from workers.monitor.episodes import announce
-from workers.monitor.following import LiveScorecard, follow_scorecard
-from workers.runtime import Runtime
-from workers.stream.kafka import Outgoing
+from workers.review.live_scorecard import LiveScorecard
+from workers.rubrics.rubric_store import RubricStore
+from workers.runtime.clock import milliseconds
+from workers.stream.kafka import Kafka, Outgoing
+from workers.views.draw import draw_sample
 
 _ROUNDS, _DRIFTED_ROUNDS, _PERIOD = 5, 2, timedelta(days=5)
 _DECISIONS, _DRAWN = 400, 150
@@ -31,17 +31,17 @@ _FLAGS = (
 )
 
 
-async def publish_history(runtime: Runtime) -> None:
+async def publish_history(kafka: Kafka, live: LiveScorecard, store: RubricStore) -> None:
     """Call before the monitor and retune roles start."""
-    dice, live, kafka = Dice(1), await runtime.shared(follow_scorecard), runtime.kafka
+    dice = Dice(1)
     yesterday = now() - timedelta(days=1)
     for number in range(_ROUNDS):
         until = yesterday - timedelta(days=1) - (_ROUNDS - 1 - number) * _PERIOD
-        await _traffic(live, dice, until - _PERIOD, until, _DECISIONS, number >= _ROUNDS - _DRIFTED_ROUNDS)
+        await _traffic(kafka, dice, until - _PERIOD, until, _DECISIONS, number >= _ROUNDS - _DRIFTED_ROUNDS)
         await _round(live, dice, number + 1, until - _PERIOD, until, _DRAWN, RATERS)
-    await _traffic(live, dice, until, yesterday, _UNSAMPLED, True)
+    await _traffic(kafka, dice, until, yesterday, _UNSAMPLED, True)
     items = await _round(live, dice, _ROUNDS + 1, until, yesterday, _OPEN_ROUND, RATERS[:-1])
-    latest = await _traffic(live, dice, yesterday, now() - timedelta(hours=1), _UNSAMPLED, True)
+    latest = await _traffic(kafka, dice, yesterday, now() - timedelta(hours=1), _UNSAMPLED, True)
 
     flags = [
         Flag(id=f"simulated-{rater}", item_id=item.item_id, attempt=item.attempt, rater=rater, note=note, at=yesterday)
@@ -56,14 +56,16 @@ async def publish_history(runtime: Runtime) -> None:
     options = await live.options()
     events = await live.use(lambda joined: label_events(joined, options))
     await announce(live, events)
-    await propose_candidate(runtime, dice, [each.episode for each in events if each.criterion == CRITERION], latest)
+    await propose_candidate(
+        kafka, live, store, dice, [each.episode for each in events if each.criterion == CRITERION], latest
+    )
 
 
 async def _traffic(
-    live: LiveScorecard, dice: Dice, since: datetime, until: datetime, count: int, drifted: bool
+    kafka: Kafka, dice: Dice, since: datetime, until: datetime, count: int, drifted: bool
 ) -> list[Decision]:
     decisions = [dice.decide(since + (until - since) * (step + 0.5) / count, drifted) for step in range(count)]
-    await live.runtime.kafka.deliver(
+    await kafka.deliver(
         [
             Outgoing(Topic.DECISIONS, each.encode(), each.id.encode(), (), milliseconds(each.decided_at))
             for each in decisions
@@ -75,14 +77,14 @@ async def _traffic(
 async def _round(
     live: LiveScorecard, dice: Dice, number: int, since: datetime, until: datetime, size: int, raters: Sequence[str]
 ) -> list[Item]:
-    settings, kafka = live.runtime.settings, live.runtime.kafka
+    settings, reviews = live.settings, live.reviews
     blank = Round(id=f"simulated-round-{number}", cause="schedule", seed=0, since=since, created_at=until, items=[])
     await live.traffic.catch_up()
     review = settings.review.model_copy(update={"size": size})
     round, items = draw_sample(live.traffic.view, blank, review, settings.monitor.new_item_days)
     labels = [list(dice.labels(round, drawn, raters)) for drawn in round.items]
     findings = [dice.finding(item, own) for item, own in zip(items, labels, strict=True)]
-    await kafka.publish_all(Topic.ITEMS, [*items, *(each for each in findings if each.same_reason)])
-    await kafka.publish(Topic.ROUNDS, round)
-    await kafka.publish_all(Topic.LABELS, [label for own in labels for label in own])
+    await reviews.publish(Topic.ITEMS, [*items, *(each for each in findings if each.same_reason)])
+    await reviews.publish(Topic.ROUNDS, [round])
+    await reviews.publish(Topic.LABELS, [label for own in labels for label in own])
     return items

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 from jurat.example.simulation import JUDGE
 from jurat.example.simulation.gate import Dice
-from monitoring.benchmark import SPLITS, Example
-from monitoring.rubric_score import Answer, compared
+from monitoring.scorecard.benchmark import SPLITS, Example
+from monitoring.scorecard.rubric_score import Answer, compared
 from schemas.gate import Decision
 from schemas.record import Mark
 from schemas.rubrics import Evidence, ShadowVerdict
 from schemas.topics import Topic
-from workers.rubrics import rubric_book
-from workers.runtime import Runtime
+from workers.review.live_scorecard import LiveScorecard
+from workers.rubrics.rubric_store import RubricStore, proposal
+from workers.stream.kafka import Kafka
 from workers.tuning.benchmark import live_benchmarks
-from workers.tuning.book import proposal
 
 CRITERION = "grounded"
 
@@ -24,22 +24,31 @@ _RULES = (
 _NOTE = "Simulated: these rules come with the example, and dice answered for the judge in the test and in shadow."
 
 
-async def propose_candidate(runtime: Runtime, dice: Dice, episodes: list[str], traffic: Sequence[Decision]) -> None:
+async def propose_candidate(
+    kafka: Kafka,
+    scorecard: LiveScorecard,
+    store: RubricStore,
+    dice: Dice,
+    episodes: list[str],
+    traffic: Sequence[Decision],
+) -> None:
     """The candidate answers the episodes of drift, so that they start no real retune."""
-    book = await runtime.shared(rubric_book)
-    benchmark = (await live_benchmarks(runtime, [CRITERION], runtime.settings.tuning))[CRITERION]
+    settings = scorecard.settings
+    benchmark = (
+        await live_benchmarks(scorecard.reviews, store, {CRITERION: settings.criteria[CRITERION]}, settings.tuning)
+    )[CRITERION]
     before, after = (
         {each: _answer(dice, each, drifted) for each in benchmark.split("test")} for drifted in (True, False)
     )
     splits: dict[str, int] = {name: len(benchmark.split(name)) for name in SPLITS}
     evidence = Evidence(judge=JUDGE, splits=splits, **compared(before, after))
-    live = book.history.live[CRITERION]
+    live = store.history.live[CRITERION]
     rubric, facts = live.model_copy(update={"rules": _RULES}), {"evidence": evidence, "episodes": episodes}
-    await book.write(
+    await store.write(
         CRITERION, lambda past: proposal(past, rubric, live.version, "tuning", "simulated-retune", _NOTE, **facts)
     )
-    version = book.history.lineage(CRITERION).candidates[-1].number
-    await runtime.kafka.publish_all(Topic.SHADOW, [_in_shadow(dice, each, version) for each in traffic])
+    version = store.history.lineage(CRITERION).candidates[-1].number
+    await kafka.publish_all(Topic.SHADOW, [_in_shadow(dice, each, version) for each in traffic])
 
 
 def _answer(dice: Dice, example: Example, drifted: bool) -> Answer:

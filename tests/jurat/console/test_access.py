@@ -5,7 +5,6 @@ import aiohttp
 import pytest
 
 from jurat.console.app import build_app
-from jurat.console.tokens import Tokens
 from tests.support.console import Visitor, open_console
 
 RECORD = '{"id": "a", "text": "A."}'
@@ -19,7 +18,7 @@ GENERATOR = SIGNED_IN | {"/v1/explanations", "/v1/decisions/1"}
 async def opened_by(visitor, console):
     """The paths, out of all that the console has, that do not turn this visitor away."""
     opened = set()
-    for route in build_app(console.runtime).router.routes():
+    for route in build_app(console.services).router.routes():
         path = re.sub(r"\{\w+\}", "1", route.resource.canonical)
         if (await visitor.request(route.method, path, allow_redirects=False)).status not in (401, 403):
             opened.add(path)
@@ -103,7 +102,7 @@ async def test_an_approver_invites_and_revokes(site):
 
 async def test_a_start_up_link_that_nobody_opened_lapses(site):
     async with open_console(site) as console:
-        tokens = await console.runtime.shared(Tokens.follow)
+        tokens = console.tokens
         _, token = await tokens.grant("late", "approver", None, lapses=timedelta(seconds=-1))
         assert await tokens.holder(token) is None
 

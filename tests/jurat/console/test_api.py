@@ -4,8 +4,8 @@ import json
 
 from openapi_spec_validator import validate
 
-from jurat.console import api
-from jurat.console.bodies import BODY_BYTES, BODY_RECORDS
+from jurat.console.api import explanations, labels
+from jurat.console.api.bodies import BODY_BYTES, BODY_RECORDS
 from schemas.labels import Erasure, id_digest
 from tests.support.console import decision, open_console
 from tests.support.scripted import by_marker, error
@@ -102,10 +102,10 @@ async def test_an_id_decided_before_the_console_started_is_answered_with_no_gate
 
 
 async def test_nothing_is_confirmed_while_kafka_takes_nothing(site, monkeypatch):
-    monkeypatch.setattr(api, "CONFIRM_SECONDS", 0.2)
+    monkeypatch.setattr(explanations, "CONFIRM_SECONDS", 0.2)
     async with open_console(site) as console:
         rater = await console.visitor("rater-1", "rater")
-        monkeypatch.setattr(console.runtime.kafka, "deliver", lambda messages: asyncio.Event().wait())
+        monkeypatch.setattr(console.process.kafka, "deliver", lambda messages: asyncio.Event().wait())
         replies = [
             await console.stranger.post("/v1/explanations", ONE),
             await console.stranger.post("/v1/explanations?wait", ONE),
@@ -145,4 +145,6 @@ async def test_the_openapi_document_is_valid_and_has_every_route(site):
     described = {
         (method.upper(), path.partition("{")[0]) for path, methods in document["paths"].items() for method in methods
     }
-    assert described == {(route.method, route.path.partition("{")[0]) for route in api.routes}
+    assert described == {
+        (route.method, route.path.partition("{")[0]) for route in (*explanations.routes, *labels.routes)
+    }

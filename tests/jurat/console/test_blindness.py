@@ -27,7 +27,7 @@ async def what_a_rater_is_shown(site, outcomes, others_label, queue, order):
         rater, replies = await console.visitor("rater-1", "rater"), []
         while (page := await rater.get("/review")).task:
             replies += [page, await rater.label("fail"), await rater.label("fail", "Mine."), await rater.get(page.task)]
-        for route in build_app(console.runtime).router.routes():
+        for route in build_app(console.services).router.routes():
             path = re.sub(r"\{\w+\}", IDS[0], route.resource.canonical.replace("{version}", "1"))
             if path not in ("/healthz", "/metrics"):
                 replies.append(await rater.request(route.method, f"{path}?id={IDS[0]}&round=r"))

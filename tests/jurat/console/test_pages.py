@@ -7,7 +7,7 @@ from jurat.console.pages.pipeline import pace_of
 from schemas.drift import DriftEvent
 from schemas.record import now
 from tests.support.console import decision, open_console
-from workers.status import RoleStatus, Status
+from workers.stream.status import RoleStatus, Status
 
 MARKUP = "<img src=x onerror=alert(1)>{{ 7*7 }}"
 

@@ -1,7 +1,6 @@
 import asyncio
 from datetime import timedelta
 
-from jurat.console import desk
 from jurat.console.pages import review
 from schemas.labels import Erasure, Item, Round, RoundItem, id_digest
 from schemas.record import now
@@ -53,7 +52,7 @@ async def test_answers_stay_on_the_page_when_kafka_does_not_confirm(site, monkey
         rater = await console.visitor("rater-1", "rater")
         await rater.get("/review")
         monkeypatch.setattr(review, "CONFIRM_SECONDS", 0.2)
-        monkeypatch.setattr(console.runtime.kafka, "deliver", lambda messages: asyncio.Event().wait())
+        monkeypatch.setattr(console.process.kafka, "deliver", lambda messages: asyncio.Event().wait())
         page = await rater.label("fail", "A long thought.")
         monkeypatch.undo()
         assert (page.status, "Not saved" in page.words, "A long thought." in page.words) == (503, True, True)
@@ -82,15 +81,16 @@ async def test_a_rater_skips_corrects_and_flags(site):
         assert "Became grounded version 2: editor-1" in (await editor.get("/flags")).words
 
 
-async def test_an_unfinished_assignment_goes_to_someone_else_even_after_a_restart(site, monkeypatch):
+async def test_an_unfinished_assignment_goes_to_someone_else_even_after_a_restart(site):
     async with open_console(site) as console:
         await console.round_of(*texts(1), raters=1)
         held = (await (await console.visitor("rater-1", "rater")).get("/review")).task
         await site.read("rounds", 2)
-    async with open_console(site) as console:
+    later = timedelta()
+    async with open_console(site, now=lambda: now() + later) as console:
         slow, other = await console.visitor("rater-1", "rater"), await console.visitor("rater-2", "rater")
         assert (await other.get("/review")).task is None
-        monkeypatch.setattr(desk, "now", lambda: now() + timedelta(minutes=31))
+        later = timedelta(minutes=31)
         assert (await other.get("/review")).task == held
         assert (await slow.get("/review")).task is None
         await slow.post(held, {"label.grounded": "pass"})

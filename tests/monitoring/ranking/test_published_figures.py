@@ -4,9 +4,9 @@ from itertools import chain
 
 import pytest
 
+from jurat.files.votes import read_ballots
 from monitoring.ranking.leaderboard import leaderboard
 from monitoring.ranking.table import tabulate
-from schemas.vote_files import read_ballots
 
 
 def board_of(*paths, **options):

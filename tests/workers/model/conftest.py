@@ -4,9 +4,9 @@ from schemas.rubrics import Rubric
 from schemas.settings import Settings
 from schemas.settings.gate import Criterion
 from schemas.settings.models import ModelSettings
-from workers.judging import Judge, present
+from workers.judges.chat import Judge, present
 from workers.model import retries, throttle
-from workers.model.roles import Models
+from workers.model.models import Models
 
 
 @pytest.fixture
@@ -17,8 +17,8 @@ async def judge_with(model, monkeypatch):
         monkeypatch.setattr(module, "backoff", lambda failures: usual(failures) / 50)
     opened = []
 
-    def make(patient=True, **settings):
-        opened.append(Models(Settings(), patient=patient))
+    def make(retry_forever=True, **settings):
+        opened.append(Models(Settings(), retry_forever=retry_forever))
         bound = opened[-1].bind(ModelSettings(**{"base_url": model.url, "name": "scripted"} | settings))
         judge = Judge(bound, Rubric(criterion="c", guideline="g"), Criterion(guideline="g"))
 

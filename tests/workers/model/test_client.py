@@ -3,10 +3,10 @@ from dataclasses import replace
 
 import pytest
 
+from schemas.errors import ModelError
 from tests.support.scripted import Reply, by_marker, error
 from tests.support.site import eventually
-from workers.judging import verdict_format
-from workers.model.faults import ModelError
+from workers.judges.chat import verdict_format
 from workers.model.prompt import Prompt
 
 PASS = '{"reason": "Fine.", "label": "pass"}'
@@ -127,5 +127,5 @@ async def test_the_request_asks_for_a_strict_schema_with_the_reason_first(model,
 async def test_a_proxy_in_the_environment_is_used(model, judge_with, monkeypatch):
     monkeypatch.setenv("http_proxy", model.url.removesuffix("/v1"))
     monkeypatch.setenv("no_proxy", "")
-    await judge_with(base_url="http://127.0.0.2:9/v1", patient=False)("A text.")
+    await judge_with(base_url="http://127.0.0.2:9/v1", retry_forever=False)("A text.")
     assert model.calls[0].headers["Host"] == "127.0.0.2:9"

@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
+from schemas.errors import ModelError
 from tests.support.scripted import Reply, ScriptedModel, by_marker, error, never
 from tests.support.site import eventually, free_port
 from workers.model import retries
-from workers.model.faults import Kind, ModelError, ModelUnavailable
+from workers.model.faults import Kind, ModelUnavailable
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("model-replies.jsonl").read_text().splitlines()]
 
@@ -77,7 +78,7 @@ async def test_a_server_that_is_down_is_waited_for(judge_with):
 
 async def test_a_command_stops_waiting_for_all_its_inputs(model, judge_with):
     model.script = lambda call: error(503)
-    judge = judge_with(patient=False, concurrency=4)
+    judge = judge_with(retry_forever=False, concurrency=4)
     results = await asyncio.gather(*(judge(f"Text {number}") for number in range(300)), return_exceptions=True)
     assert {type(each) for each in results} == {ModelUnavailable}
     assert len(model.calls) < 30
@@ -185,5 +186,5 @@ async def test_a_limit_per_minute_spaces_the_calls(limit, model, judge_with):
 async def test_a_refused_key_is_not_repeated_in_the_error(model, judge_with):
     model.script = lambda call: error(401, f"Bad key {call.headers['Authorization']} or hunt****2222")
     with pytest.raises(ModelUnavailable, match="API key was refused") as refusal:
-        await judge_with(patient=False, api_key="hunter-2222")("A text.")
+        await judge_with(retry_forever=False, api_key="hunter-2222")("A text.")
     assert "hunt" not in str(refusal.value)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workers.judging import present, verdict_format
+from workers.judges.chat import present, verdict_format
 from workers.model.prompt import as_data
 
 VERDICT = verdict_format(("pass", "fail"))

@@ -8,15 +8,14 @@ from aiohttp import web
 from aiokafka.admin import RecordsToDelete
 from prometheus_client import REGISTRY
 
-from monitoring.report import report
+from monitoring.scorecard.report import report
 from schemas.labels import Erasure, id_digest
 from schemas.record import now
 from schemas.topics import Topic
 from tests.support.panels import decision, label, panel, read_labels, read_verdicts, scorecard_of, verdict
 from tests.support.scripted import by_marker
 from tests.support.site import GATE, eventually
-from workers.monitor.following import follow_scorecard
-from workers.monitor.rounds import start_round
+from workers.review.rounds import start_round
 
 
 async def publish(site, part):
@@ -24,8 +23,8 @@ async def publish(site, part):
     await site.publish("verdicts", *part[1])
 
 
-async def figures(runtime):
-    live = await runtime.shared(follow_scorecard)
+async def figures(process):
+    live = process.scorecard
     await live.catch_up()
     return await live.report()
 
@@ -121,21 +120,21 @@ async def test_reviewed_drafts_get_confidence_and_reasons_once_and_outlive_their
     model.script = script
     site.configure(gate={"max_revisions": 0})
     await site.publish("labels", label("a", "fail", rationale="There is a flaw."), label("b", "fail"))
-    async with site.runtime(*GATE, "monitor") as runtime:
+    async with site.runtime(*GATE, "monitor") as process:
         await site.publish("explanations", {"id": "a", "text": "A FLAW."}, {"id": "unlabelled", "text": "Sound."})
         await site.publish("verdicts", verdict("b", "pass"))
         await site.read("items", 4)
         await site.read("decisions", 2)
-        before = (await figures(runtime))["criteria"]
+        before = (await figures(process))["criteria"]
     kafka = await site.kafka()
     expiring = kafka.partitions[Topic.DECISIONS] + kafka.partitions[Topic.VERDICTS]
     await kafka.admin.delete_records({each: RecordsToDelete(end) for each, end in (await kafka.ends(expiring)).items()})
     shutil.rmtree(site.settings.views_dir)
-    async with site.runtime("monitor") as runtime:
+    async with site.runtime("monitor") as process:
         await site.publish("labels", label("b", "fail"))
         await site.publish("verdicts", b"{")
         await site.read("dead-letters", 1)
-        after = (await figures(runtime))["criteria"]
+        after = (await figures(process))["criteria"]
 
     judge = before["grounded"]["judges"]["scripted"]
     assert (judge["reliability"][0]["confidence"], judge["reasoning_agreement"]["value"]) == (0.8, 1)
@@ -173,13 +172,13 @@ async def test_an_erased_id_leaves_the_views_and_stays_out(site):
     secret = "viewer-4711"
     await site.publish("decisions", decision(secret, "served"), decision("kept", "served"))
     await publish(site, panel([secret, "kept"]))
-    async with site.runtime() as runtime:
-        await start_round(runtime)
-        assert (await figures(runtime))["criteria"]["grounded"]["items"] == 2
+    async with site.runtime() as process:
+        await start_round(process.scorecard, process.runtime.now)
+        assert (await figures(process))["criteria"]["grounded"]["items"] == 2
         await site.publish("items", Erasure(digest=id_digest(secret).hex()))
         await publish(site, panel([secret]))
-        assert (await figures(runtime))["criteria"]["grounded"]["items"] == 1
-        live = await runtime.shared(follow_scorecard)
+        assert (await figures(process))["criteria"]["grounded"]["items"] == 1
+        live = process.scorecard
         dumps = [line for followed in (live.reviews, live.traffic) for line in followed.view.db.iterdump()]
 
     assert [any(word.encode().hex().upper() in line for line in dumps) for word in (secret, "kept")] == [False, True]
@@ -187,8 +186,8 @@ async def test_an_erased_id_leaves_the_views_and_stays_out(site):
 
 async def test_old_decisions_are_pruned_with_their_counts(site):
     await site.publish("decisions", decision("a", "served"), decision("a", "served"), b"[]")
-    async with site.runtime() as runtime:
-        view = (await runtime.shared(follow_scorecard)).traffic.view
+    async with site.runtime() as process:
+        view = process.scorecard.traffic.view
         view.prune(now() - timedelta(days=1))
         assert (view.decision("a").outcome, view.tallies()) == ("served", [(None, "served", 1, 1)])
         view.prune(now() + timedelta(days=1))

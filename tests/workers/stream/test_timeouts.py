@@ -17,7 +17,7 @@ async def test_a_node_that_hangs_does_not_keep_a_client_from_the_others(site, bo
         site.configure(
             kafka={"bootstrap": f"127.0.0.1:{silent.getsockname()[1]},{bootstrap}", "session_timeout_seconds": 30}
         )
-        async with open_kafka(site.settings.kafka, patient=False) as kafka:
+        async with open_kafka(site.settings.kafka, retry_forever=False) as kafka:
             assert (await kafka.insist(kafka.admin.describe_cluster))["brokers"]
 
 

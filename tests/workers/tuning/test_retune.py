@@ -2,6 +2,7 @@ import asyncio
 import shutil
 import signal
 
+from jurat.cli.connect import configured_rubrics
 from schemas.drift import DriftEvent
 from schemas.gate import Draft, Explanation
 from schemas.labels import Item
@@ -9,8 +10,6 @@ from tests.support import blind_spots
 from tests.support.blind_spots import CRITERION, FLAWS, rule_for
 from tests.support.scripted import never
 from tests.support.site import GATE, eventually
-from workers.rubrics import rubric_book
-from workers.tuning.shadow import follow_shadow
 
 
 def drift(episode="episode-1", **more):
@@ -134,11 +133,11 @@ async def test_a_candidate_in_shadow_shows_what_it_would_change_and_changes_noth
     model.script = blind_spots.script
     site.configure(gate={"max_revisions": 0})
     items, labels = blind_spots.labelled(30, flaws=["hype"])
-    async with site.runtime(*GATE, "retune") as runtime:
-        await eventually(lambda: "retune" in runtime.roles)
-        book, shadow = await runtime.shared(rubric_book), await runtime.shared(follow_shadow)
-        await book.propose(CRITERION, lambda live: live.model_copy(update={"rules": (rule_for("hype"),)}), "editor-1")
-        await book.shadow(CRITERION, 2, 1, "editor-1")
+    async with site.runtime(*GATE, "retune") as process:
+        await eventually(lambda: "retune" in process.runtime.roles)
+        store, shadow = await configured_rubrics(process), await process.shadow.ready()
+        await store.propose(CRITERION, lambda live: live.model_copy(update={"rules": (rule_for("hype"),)}), "editor-1")
+        await store.shadow(CRITERION, 2, 1, "editor-1")
         await site.publish("explanations", *items)
         await eventually(lambda: shadow.count(CRITERION, 2) == len(items))
 

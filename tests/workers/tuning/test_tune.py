@@ -2,16 +2,16 @@ from collections import Counter
 
 import pytest
 
-from monitoring.benchmark import build_benchmark, labelled_drafts
-from monitoring.rubric_text import rubric_text
+from monitoring.scorecard.benchmark import build_benchmark, labelled_drafts
 from schemas.errors import Unavailable
 from schemas.labels import Item, Label
 from tests.support import blind_spots
 from tests.support.blind_spots import CRITERION, edit, rule_for
-from workers.gate import first_rubrics
-from workers.model.roles import Models
+from workers.gate.gate import first_rubrics
+from workers.model.models import Models
+from workers.rubrics.text import rubric_text
 from workers.tuning.budget import Budget
-from workers.tuning.examiner import Cast
+from workers.tuning.examiner import TuningModels
 from workers.tuning.tune import tune
 
 
@@ -25,11 +25,11 @@ def run(offline, model):
         labelled, criterion = labelled_drafts(drafts, [Label(**each) for each in labels]), settings.criteria[CRITERION]
         tuned.benchmark = build_benchmark(CRITERION, criterion, labelled, settings.tuning)
         models, budget = (
-            Models(settings, patient=False),
+            Models(settings, retry_forever=False),
             Budget(lambda: 16, tuning.get("max_calls"), tuning.get("max_cost")),
         )
         try:
-            cast = Cast.of(models, {} if cache is None else cache, budget, background=False)
+            cast = TuningModels.of(models, {} if cache is None else cache, budget, background=False)
             start = first_rubrics(settings)[CRITERION]
             return await tune(start, criterion, tuned.benchmark, cast, settings.tuning, vanilla)
         finally:

@@ -1,0 +1,1 @@
+"""The `jurat` command: its subcommands, their terminal output, and the table of roles."""

@@ -1,0 +1,67 @@
+"""jurat judge FILE"""
+
+import argparse
+import sys
+from collections import Counter
+
+from pydantic_core import to_json
+
+from jurat.cli.connect import open_models
+from jurat.cli.output import print_line
+from jurat.files import add_column_option, read_explanations
+from jurat.files.benchmark import read_rubrics
+from schemas.errors import BadInput, ModelError
+from schemas.gate import Decision, Explanation, fingerprint
+from schemas.settings import load_settings
+from schemas.settings.models import ModelRole
+from workers.gate.gate import Gate, first_rubrics
+from workers.gate.intake import REUSED_ID
+from workers.model.fan_out import in_order
+from workers.model.faults import ModelUnavailable
+
+Result = Decision | dict[str, str | None]
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="explanations as JSON Lines, JSON or CSV; - for standard input")
+    parser.add_argument("--rubrics", metavar="FILE", help="use the rubrics from `jurat rubric export` or `tune --json`")
+    add_column_option(parser)
+    parser.epilog = (
+        'Prints a JSON line for each input, in order: its decision, or {"id", "error"}. Exits 1 if any is an error. '
+        "Without --rubrics, the rubrics are the guidelines in the settings."
+    )
+
+
+async def run(args: argparse.Namespace) -> int:
+    settings = load_settings(args.config)
+    settings.require_criteria()
+    rubrics = first_rubrics(settings) | (read_rubrics(args.rubrics) if args.rubrics else {})
+    # A file that cannot be read to its end is refused before any call is paid for.
+    rows = list(read_explanations(args.file, args.columns))
+    if not rows:
+        raise BadInput(f"{args.file} holds no explanations")
+    roles: list[ModelRole] = ["judge", "generator"] if settings.gate.max_revisions else ["judge"]
+    outcomes: Counter[str] = Counter()
+    first_content: dict[str, str] = {}
+
+    async def decide(row: tuple[str, str | None, Explanation | BadInput]) -> Result:
+        where, id, explanation = row
+        try:
+            if isinstance(explanation, BadInput):
+                raise explanation
+            content = fingerprint(explanation.text, explanation.context)
+            if first_content.setdefault(explanation.id, content) != content:
+                raise BadInput(f"{where}: {REUSED_ID}")
+            return await gate.decide(explanation, models.reviser)
+        except (BadInput, ModelError, ModelUnavailable) as error:
+            return {"id": id, "error": str(error)}
+
+    def report(result: Result) -> None:
+        outcomes[result.outcome if isinstance(result, Decision) else "error"] += 1
+        print_line(to_json(result))
+
+    async with open_models(settings, roles) as models:
+        gate = Gate(settings, models.role("judge"), rubrics)
+        await in_order(rows, decide, report, models.role("judge"))
+    print(", ".join(f"{outcome}: {count:,}" for outcome, count in outcomes.most_common()), file=sys.stderr)
+    return 1 if outcomes["error"] else 0

@@ -1,0 +1,90 @@
+"""jurat labels import|export"""
+
+import argparse
+import logging
+import sys
+
+from jurat.cli.connect import connect
+from jurat.cli.label_options import add_label_options, label_file
+from jurat.files import write_rows
+from jurat.files.layout import quoted
+from jurat.files.marks import Vocabulary
+from schemas.errors import BadInput
+from schemas.gate import Verdict
+from schemas.labels import Label
+from schemas.settings import Settings, load_settings
+from schemas.topics import Topic
+from workers.review.raters import Raters, known_raters
+
+log = logging.getLogger(__name__)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True)
+    importing = actions.add_parser("import", help="publish the labels in a file; a second import changes nothing")
+    importing.add_argument("file", metavar="FILE", help="a row for each label, or a column for each rater")
+    add_label_options(importing)
+    exporting = actions.add_parser("export", help="write the current labels, with their attempts and weights")
+    exporting.add_argument(
+        "file", metavar="FILE", nargs="?", default="-", help=".jsonl, .json or .csv (default: stdout)"
+    )
+    exporting.add_argument("--criterion", metavar="NAME", help="only this criterion")
+    exporting.add_argument("--round", metavar="ID", help="only this review round")
+    exporting.add_argument("--judgments", metavar="FILE", help="also write the verdicts on the labelled drafts")
+
+
+async def run(args: argparse.Namespace) -> int:
+    settings = load_settings(args.config)
+    await (_import if args.action == "import" else _export)(args, settings)
+    return 0
+
+
+async def _import(args: argparse.Namespace, settings: Settings) -> None:
+    async with connect(settings) as process:
+        # The whole file is read first, so that a bad row publishes nothing.
+        labels = _read(args, settings, await known_raters(process.access, process.reviews))
+        view = await process.reviews.ready()
+        current = {_slot(label): label for label in view.labels()}
+        changed = [label for slot, label in labels.items() if current.get(slot) != label]
+        await process.kafka.publish_all(Topic.LABELS, changed)
+    print(f"Imported {len(changed):,} labels; {len(labels) - len(changed):,} were there already", file=sys.stderr)
+
+
+def _read(args: argparse.Namespace, settings: Settings, raters: Raters) -> dict[tuple[object, ...], Label]:
+    vocabulary = Vocabulary(settings.criteria, scales={name: one.labels for name, one in settings.criteria.items()})
+    in_file = label_file(args.file, args, list(settings.criteria), vocabulary)
+    labels = {_slot(label): label for label in map(raters.respell, in_file)}
+    if not labels:
+        raise BadInput(f"{args.file} holds no labels")
+    for label in labels.values():
+        try:
+            Label.admit(label.encode())
+        except BadInput as error:
+            raise BadInput(f"{args.file}: the label of {label.rater!r} on {label.item_id!r} is {error}") from None
+    if unknown := [name for name in vocabulary.marks if settings.criteria and name not in settings.criteria]:
+        log.warning("%s: the settings have no criterion %s", args.file, quoted(unknown))
+    return labels
+
+
+def _slot(label: Label) -> tuple[object, ...]:
+    return label.item_id, label.criterion, label.rater, label.attempt
+
+
+async def _export(args: argparse.Namespace, settings: Settings) -> None:
+    async with connect(settings) as process:
+        live = process.scorecard
+        resolved = await live.use(lambda joined: joined.resolved_labels())
+    chosen = [
+        (label, case)
+        for label, case in resolved
+        if args.criterion in (None, label.criterion) and args.round in (None, label.round)
+    ]
+    count = write_rows(args.file, (label for label, _ in chosen), _header(Label))
+    print(f"Exported {count:,} labels", file=sys.stderr)
+    if args.judgments:
+        verdicts = dict.fromkeys(verdict for _, case in chosen for verdict in case.verdicts.values())
+        print(f"Exported {write_rows(args.judgments, verdicts, _header(Verdict)):,} verdicts", file=sys.stderr)
+
+
+def _header(kind: type[Label] | type[Verdict]) -> list[str]:
+    return [name for name in kind.model_fields if name != "format_version"]

@@ -1,0 +1,72 @@
+"""jurat status"""
+
+import argparse
+
+from jurat.cli.connect import connect
+from jurat.cli.output import print_json, print_table, printable
+from jurat.report.wording import duration
+from schemas.settings import load_settings
+from workers.stream.status import Status, read_status
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+async def run(args: argparse.Namespace) -> int:
+    async with connect(load_settings(args.config)) as process:
+        status = await read_status(process.kafka)
+    if args.json:
+        print_json(status)
+    else:
+        _print(status)
+    return 0
+
+
+def _print(status: Status) -> None:
+    print_table(
+        ("role", "workers ", "lag ", "oldest ", "per second ", "drains in ", "state"),
+        (
+            (
+                each.role,
+                each.workers,
+                "-" if each.lag is None else f"{each.lag:,}",
+                duration(each.oldest_seconds),
+                "-" if each.per_second is None else f"{each.per_second:,.1f}",
+                duration(each.drain_seconds if each.lag else None),
+                "not running" if not each.workers else "paused" if each.paused else "running",
+            )
+            for each in status.roles
+        ),
+    )
+    if status.models:
+        print()
+        print_table(
+            (
+                "model",
+                "in flight ",
+                "limit, all processes ",
+                "calls ",
+                "prompt tokens ",
+                "cached ",
+                "completion ",
+                "cost ",
+            ),
+            (
+                (
+                    name,
+                    each.in_flight,
+                    each.limit,
+                    *(
+                        f"{count:,}"
+                        for count in (each.calls, each.prompt_tokens, each.cached_tokens, each.completion_tokens)
+                    ),
+                    f"{each.cost:,.2f}",
+                )
+                for name, each in status.models.items()
+            ),
+        )
+    print()
+    for cause in dict.fromkeys(each.paused for each in status.roles if each.paused):
+        print(f"{', '.join(each.role for each in status.roles if each.paused == cause)}: {printable(cause)}")
+    print(f"Dead letters: {status.dead_letters:,}" + (" (`jurat dead-letters list`)" if status.dead_letters else ""))

@@ -1,0 +1,80 @@
+"""jurat submit FILE [--wait]"""
+
+import argparse
+import asyncio
+import logging
+import sys
+from contextlib import aclosing
+
+from pydantic_core import to_json
+
+from jurat.cli.connect import connect
+from jurat.cli.output import print_line
+from jurat.files import add_column_option, read_explanations
+from schemas.errors import BadInput
+from schemas.gate import Decision, Explanation
+from schemas.settings import load_settings
+from workers.gate.submission import submit, submit_and_wait
+from workers.stream.kafka import Kafka
+from workers.stream.status import read_status
+
+log = logging.getLogger(__name__)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="explanations as JSON Lines, JSON or CSV; - for standard input")
+    parser.add_argument("--wait", action="store_true", help='print each decision, or {"id", "error"}, in input order')
+    parser.add_argument(
+        "--timeout", type=float, default=600, metavar="SECONDS", help="stop waiting after this long with no decision"
+    )
+    add_column_option(parser)
+    parser.epilog = "A file with a bad row is refused whole. Submitting a file again is safe: a repeat is a no-op."
+
+
+async def run(args: argparse.Namespace) -> int:
+    settings = load_settings(args.config)
+    rows = [row for _, _, row in read_explanations(args.file, args.columns)]
+    if problems := [str(row) for row in rows if isinstance(row, BadInput)]:
+        more = [f"and {len(problems) - 10} more"] if len(problems) > 10 else []
+        raise BadInput("\n".join([*problems[:10], *more, "Nothing was published."]))
+    explanations = [row for row in rows if isinstance(row, Explanation)]
+    if not explanations:
+        raise BadInput(f"{args.file} holds no explanations")
+    async with connect(settings) as process:
+        if args.wait:
+            process.runtime.spawn(_say_why_slow(process.kafka))
+            return await _print_endings(process.kafka, explanations, args.timeout)
+        await submit(process.kafka, explanations)
+        print(f"Published {len(explanations):,} to {settings.kafka.prefix}.explanations", file=sys.stderr)
+    return 0
+
+
+async def _print_endings(kafka: Kafka, explanations: list[Explanation], patience: float) -> int:
+    ended: dict[int, Decision | str] = {}
+    printed = errors = 0
+    async with aclosing(submit_and_wait(kafka, explanations)) as endings:
+        while printed < len(explanations):
+            try:
+                async with asyncio.timeout(patience):
+                    index, ended[index] = await anext(endings)
+            except TimeoutError:
+                late = f"no decision within {patience:g} s; it is still on its way (see `jurat status`)"
+                ended = dict.fromkeys(range(printed, len(explanations)), late) | ended
+            while printed in ended:
+                ending = ended.pop(printed)
+                errors += isinstance(ending, str)
+                print_line(
+                    to_json({"id": explanations[printed].id, "error": ending} if isinstance(ending, str) else ending)
+                )
+                printed += 1
+    return 1 if errors else 0
+
+
+async def _say_why_slow(kafka: Kafka) -> None:
+    said = set()
+    while True:
+        await asyncio.sleep(10)
+        for role in (await read_status(kafka)).roles:
+            if role.paused and (role.role, role.paused) not in said:
+                said.add((role.role, role.paused))
+                log.warning("%s is waiting: %s", role.role, role.paused)

@@ -1,0 +1,1 @@
+"""The parts of `jurat report`: its input files, trials of judge models, and its table."""

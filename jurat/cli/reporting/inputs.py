@@ -1,0 +1,118 @@
+"""A scorecard from files."""
+
+import argparse
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from jurat.cli.label_options import label_file
+from jurat.files import layout_of, read_rows, record_reader
+from jurat.files.labels import DEFAULT_CRITERION, MarkFile, read_items
+from jurat.files.layout import quoted
+from jurat.files.marks import Vocabulary
+from jurat.files.source import short_names
+from monitoring.scorecard.scorecard import Scorecard
+from schemas.errors import BadInput
+from schemas.gate import Decision, Tally, Verdict
+from schemas.labels import Item, Label
+from schemas.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+class Files:
+    """Everything that the command's files hold, read before any model is paid."""
+
+    def __init__(self, args: argparse.Namespace, settings: Settings) -> None:
+        self.scorecard = Scorecard(settings.criteria, settings.monitor)
+        self.items: dict[str, Item] = {}
+        self.tallies: list[Tally] = []
+        scales = [criterion.pass_mark for criterion in settings.criteria.values() if criterion.pass_mark is not None]
+        vocabulary = Vocabulary(
+            settings.criteria, next(iter(scales), None) if args.pass_mark is None else args.pass_mark
+        )
+        path = args.labels or args.items
+        sheet = label_file(path, args, list(settings.criteria), vocabulary)
+        labels = list(sheet)
+        if not labels:
+            raise BadInput(f"{path} holds no labels")
+        self.marks, criteria = vocabulary.marks, list(vocabulary.marks)
+        if args.items:
+            same_sheet = {
+                _ITEM_FIELDS[field]: header for field, header in args.columns.items() if field in _ITEM_FIELDS
+            }
+            columns = (same_sheet if path == args.items else {}) | args.item_columns
+            withheld = [*sheet.mark_columns, *args.columns.values()]
+            self.items = {item.item_id: item for item in read_items(args.items, columns, withhold=withheld)}
+            for item in self.items.values():
+                self.scorecard.add_item(item)
+        if args.decisions:
+            self.tallies = self._add_decisions(_read_decisions(args.decisions))
+        verdicts = {
+            judgments: list(
+                MarkFile(
+                    Verdict,
+                    judgments,
+                    args.judgment_columns,
+                    also=args.columns,
+                    criterion=args.criterion,
+                    otherwise=criteria[0] if len(criteria) == 1 else None,
+                    unnamed=name,
+                    taken=sheet.mark_columns if Path(judgments).resolve() == Path(path).resolve() else (),
+                    vocabulary=vocabulary,
+                )
+            )
+            for judgments, name in zip(args.judgments, short_names(args.judgments), strict=True)
+        }
+        judged = {verdict.criterion for own in verdicts.values() for verdict in own}
+        if criteria == [DEFAULT_CRITERION] and sheet.guessed_criterion and len(judged) == 1:
+            labels = _about(judged.pop(), labels, vocabulary)
+        for label in labels:
+            self.scorecard.add_label(label)
+        for judgments, own in verdicts.items():
+            self._add_verdicts(own, judgments)
+        if args.pass_mark is None and not scales and any(marks == {0, 1} for marks in vocabulary.marks.values()):
+            log.warning("0 and 1 are read as points on a scale; if 1 is a pass, add --pass-mark 1")
+
+    def _add_verdicts(self, verdicts: list[Verdict], path: str) -> None:
+        if not verdicts:
+            raise BadInput(f"{path} holds no verdicts")
+        for verdict in verdicts:
+            self.scorecard.add_verdict(verdict)
+        drafts = [
+            (case.item_id, name, case.attempt)
+            for name in self.scorecard.labelled_criteria()
+            for case in self.scorecard.cases(name)
+        ]
+        if drafts and set(drafts).isdisjoint((one.item_id, one.criterion, one.attempt) for one in verdicts):
+            judged = quoted([f"{verdict.item_id} on {verdict.criterion}" for verdict in verdicts[:3]])
+            labelled = quoted([f"{item_id} on {name}" for item_id, name, _ in drafts[:3]])
+            raise BadInput(
+                f"{path}: no verdict is on a labelled draft, so the ids, criteria or attempts must differ; "
+                f"it begins {judged}, and the labels {labelled}"
+            )
+
+    def _add_decisions(self, decisions: Iterable[Decision]) -> list[Tally]:
+        ends = {}
+        for decision in decisions:
+            ends[decision.id] = (decision.generator, decision.outcome, len(decision.attempts))
+            for item in filter(None, (Item.of(decision, draft.attempt) for draft in decision.attempts)):
+                self.scorecard.add_item(item)
+        return [Tally(*end, count) for end, count in Counter(ends.values()).items()]
+
+
+_ITEM_FIELDS = {"item_id": "id", "text": "text", "generator": "generator"}
+
+
+def _about(criterion: str, labels: list[Label], vocabulary: Vocabulary) -> list[Label]:
+    """A sheet that names no criterion is about the only one that was judged."""
+    for mark in list(vocabulary.marks[DEFAULT_CRITERION]):
+        vocabulary.check(criterion, mark)
+    return [label.model_copy(update={"criterion": criterion}) for label in labels]
+
+
+def _read_decisions(path: str) -> Iterator[Decision]:
+    """As `jurat judge` prints them. Its errors count in no figure."""
+    read = record_reader(Decision)
+    return (read(row) for row in read_rows(path, layout_of(Decision)) if "error" not in row.fields)

@@ -1,0 +1,112 @@
+"""Trying judge models on labelled texts, with no broker."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from jurat.cli.connect import open_models
+from jurat.files.layout import quoted
+from monitoring.scorecard.panel import reasons_to_compare
+from monitoring.scorecard.scorecard import Scorecard
+from schemas.errors import BadInput, ModelError
+from schemas.labels import Finding, Item, reason_pair
+from schemas.settings import Settings
+from schemas.settings.models import ModelSettings, ModelsSettings
+from workers.gate.gate import first_rubrics
+from workers.judges.chat import Judge
+from workers.judges.confidence import sampled_verdict
+from workers.judges.meta_judge import same_reason
+from workers.model.client import Model
+
+log = logging.getLogger(__name__)
+
+_PROGRESS_SECONDS = 5
+
+
+async def try_judges(settings: Settings, scorecard: Scorecard, items: Mapping[str, Item], judges: Sequence[str]) -> int:
+    """Add each judge's verdicts to the scorecard, and return how many could not be had."""
+    rubrics, monitor = first_rubrics(settings), settings.monitor
+    wanted = _drafts(settings, scorecard, items)
+    chosen = {judge: _model_settings(settings, judge) for judge in dict.fromkeys(judges)}
+    # The embedded model starts if a role has no server. With no meta-judge in the settings, a judge stands in.
+    leading = min(chosen.values(), key=lambda each: bool(each.base_url))
+    meta_judge = settings.models.for_role("meta_judge")
+    roles = ModelsSettings(judge=leading, meta_judge=meta_judge if meta_judge.base_url and meta_judge.name else leading)
+    settings = settings.model_copy(update={"models": roles})
+    errors: Counter[str] = Counter()
+    async with open_models(settings, ["judge", "meta_judge"]) as models, asyncio.TaskGroup() as tasks:
+        await models.check(each for each in chosen.values() if each is not leading)
+        total, finished, told = len(chosen) * len(wanted), 0, time.monotonic()
+        log.info("Drafts to judge: %d; judges: %d; samples of each: %d", len(wanted), len(chosen), monitor.samples)
+
+        async def work(name: str, model: Model, queue: Iterator[tuple[str, Item]]) -> None:
+            nonlocal finished, told
+            for criterion, item in queue:
+                try:
+                    judge = Judge(model, rubrics[criterion], settings.criteria[criterion])
+                    scorecard.add_verdict(await sampled_verdict(judge, name, item, monitor.samples))
+                    await _compare_reasons(scorecard, models.role("meta_judge"), judge, name, item)
+                except ModelError as error:
+                    errors[f"{name}: {error}"] += 1
+                finished += 1
+                if time.monotonic() - told > _PROGRESS_SECONDS:
+                    told = time.monotonic()
+                    log.info("%d of %d verdicts", finished, total)
+
+        names = Counter(each.name for each in chosen.values())
+        for judge, each in chosen.items():
+            model, queue = models.bind(each), iter(wanted)
+            model = model.at(monitor.temperature) if monitor.samples > 1 else model
+            for _ in range(each.concurrency // monitor.samples + 2):
+                tasks.create_task(work(judge if names[each.name] > 1 else model.name, model, queue))
+    for cause, count in errors.most_common(5):
+        log.error("%d answers are missing from the figures. %s", count, cause)
+    return errors.total()
+
+
+def _drafts(settings: Settings, scorecard: Scorecard, items: Mapping[str, Item]) -> list[tuple[str, Item]]:
+    labelled = scorecard.labelled_criteria()
+    if undescribed := [name for name in labelled if name not in settings.criteria]:
+        advice = "give --guideline TEXT, or add [criteria.NAME] with a guideline to jurat.toml"
+        if len(undescribed) == len(labelled):
+            raise BadInput(f"a judge needs the guideline of {quoted(undescribed)}: {advice}")
+        log.warning("%s will not be judged: %s", quoted(undescribed), advice)
+    cases = [(name, case) for name in labelled if name in settings.criteria for case in scorecard.cases(name)]
+    if textless := list(dict.fromkeys(case.item_id for _, case in cases if case.item_id not in items or case.attempt)):
+        raise BadInput(f"{len(textless):,} labelled drafts have no text among the items: {quoted(textless[:5])}")
+    for name, case in cases:
+        if wrong := [
+            label.label for label in case.labels.values() if label.label not in settings.criteria[name].labels
+        ]:
+            raise BadInput(
+                f"{case.item_id!r} has the label {wrong[0]!r}, which is not on the scale of [criteria.{name}]"
+            )
+    return [(name, items[case.item_id]) for name, case in cases]
+
+
+def _model_settings(settings: Settings, judge: str) -> ModelSettings:
+    name, at, url = judge.partition("@http")
+    url, _, variable = url.partition("#")
+    server = ({"base_url": f"http{url}"} if at else {}) | ({"api_key_env": variable} if variable else {})
+    try:
+        own = ModelSettings.model_validate({"name": name} | server)
+    except ValueError:
+        raise BadInput("--judge takes a model's name, or NAME@URL such as my-model@http://127.0.0.1:8000/v1") from None
+    usual = settings.models.for_role("judge")
+    if not (at or usual.base_url or name == "embedded"):
+        raise BadInput(
+            f"say where {name} is served: --judge {name}@URL, OPENAI_BASE_URL, or base_url in [models.default]. "
+            "`--judge embedded` tries the embedded model"
+        )
+    # A key goes only to the server that it was set for.
+    return (usual if usual.base_url or not at else usual.model_copy(update={"api_key_env": ""})).overridden_by(own)
+
+
+async def _compare_reasons(scorecard: Scorecard, meta_judge: Model, judge: Judge, name: str, item: Item) -> None:
+    case = scorecard.cases_of(item.item_id)[judge.rubric.criterion, item.attempt]
+    with_judge, among_raters = reasons_to_compare(case, case.verdicts[name, None], judge.criterion.pass_mark)
+    for pair in with_judge + among_raters:
+        same = pair[0] == pair[1] or (await same_reason(meta_judge, judge.rubric.guideline, *pair)).same
+        scorecard.add_finding(Finding(item_id=item.item_id, same_reason={reason_pair(*pair): same}))

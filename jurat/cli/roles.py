@@ -1,0 +1,110 @@
+"""The roles that `jurat run` can start, and what each is handed.
+
+Each function imports its own role, so that a process loads only the libraries that its roles use.
+"""
+
+from collections.abc import Callable, Coroutine
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from jurat.cli.process import Process
+from schemas.settings.models import ModelRole
+
+if TYPE_CHECKING:
+    from jurat.console.services import Services
+
+Serving = Coroutine[Any, Any, None]
+"""Runs until it is cancelled."""
+
+
+class Role(NamedTuple):
+    start: Callable[[Process], Serving]
+    models: tuple[ModelRole, ...] = ()
+    uses_rubrics: bool = False
+
+
+def _intake(process: Process) -> Serving:
+    from workers.gate import intake
+
+    return intake.serve(process.runtime, process.kafka, process.views_dir)
+
+
+def _judge(process: Process) -> Serving:
+    from workers.gate import judge
+    from workers.gate.gate import Gate
+
+    gate = Gate(process.settings, process.models.role("judge"), process.rubrics.history.live)
+    return judge.serve(process.runtime, process.kafka, gate, process.views_dir)
+
+
+def _critic(process: Process) -> Serving:
+    from workers.gate import critic
+
+    return critic.serve(process.runtime, process.kafka, process.settings, process.models, process.views_dir)
+
+
+def _ledger(process: Process) -> Serving:
+    from workers.gate import ledger
+
+    return ledger.serve(process.runtime, process.kafka, process.views_dir)
+
+
+def _monitor(process: Process) -> Serving:
+    from workers.monitor import role
+
+    return role.serve(process.runtime, process.kafka, process.scorecard, process.rubrics.history.live, process.models)
+
+
+def _retune(process: Process) -> Serving:
+    from workers.tuning import role
+
+    return role.serve(
+        process.runtime,
+        process.kafka,
+        process.settings,
+        process.rubrics,
+        process.reviews,
+        process.shadow,
+        process.models,
+    )
+
+
+def _pairwise(process: Process) -> Serving:
+    from workers.pairwise import role
+    from workers.pairwise.pair_judge import PairJudge
+
+    judge = PairJudge(process.models.role("judge"), process.settings.pairwise)
+    return role.serve(process.runtime, process.kafka, judge, process.votes)
+
+
+def _console(process: Process) -> Serving:
+    from jurat.console import role
+
+    return role.serve(console_services(process))
+
+
+def console_services(process: Process) -> "Services":
+    from jurat.console.services import Services
+
+    return Services(
+        settings=process.settings,
+        runtime=process.runtime,
+        kafka=process.kafka,
+        rubrics=process.rubrics,
+        scorecard=process.scorecard,
+        queue=process.review_queue,
+        access=process.access,
+        votes=process.votes,
+        shadow=process.shadow,
+    )
+
+
+ROLES = {
+    "intake": Role(_intake),
+    "judge": Role(_judge, ("judge",), uses_rubrics=True),
+    "critic": Role(_critic, ("generator",)),
+    "ledger": Role(_ledger),
+    "monitor": Role(_monitor, ("judge", "meta_judge"), uses_rubrics=True),
+    "retune": Role(_retune, ("judge", "meta_judge", "reflector"), uses_rubrics=True),
+    "pairwise": Role(_pairwise, ("judge",)),
+    "console": Role(_console, uses_rubrics=True),
+}

@@ -1,0 +1,46 @@
+"""Labelled texts from files."""
+
+import argparse
+
+from jurat.cli.label_options import label_file
+from jurat.files.benchmark import read_drafts
+from jurat.files.layout import quoted
+from jurat.files.marks import Vocabulary
+from monitoring.scorecard.benchmark import labelled_drafts
+from schemas.errors import BadInput
+from schemas.labels import Item, Label, Source
+from schemas.settings import Settings
+
+_ITEM_FIELDS = {"item_id": "id"} | {name: name for name in ("id", "text", "context", "generator", "attempt", "source")}
+_NOT_OF_LABELS = ("id", "context", "source")
+
+
+def read_labelled(
+    items_path: str, labels_path: str | None, args: argparse.Namespace, settings: Settings, source: Source | None
+) -> tuple[list[Item], list[tuple[Item | None, Label]]]:
+    """The texts, and each label with its text. With no `labels_path`, the labels are in the file of texts."""
+    one_file = labels_path in (None, items_path)
+    if one_file and items_path == "-":
+        raise BadInput("a file with both texts and labels is read twice, so it cannot be standard input")
+    columns = {field: header for field, header in args.columns.items() if field not in _NOT_OF_LABELS}
+    if one_file and "id" in args.columns:
+        columns["item_id"] = args.columns["id"]
+    vocabulary = Vocabulary(settings.criteria, scales={name: one.labels for name, one in settings.criteria.items()})
+    options = argparse.Namespace(**vars(args) | {"columns": columns})
+    file = label_file(labels_path or items_path, options, list(settings.criteria), vocabulary)
+    if not (labels := list(file)):
+        raise BadInput(f"{labels_path or items_path} holds no labels")
+    of_items = {
+        _ITEM_FIELDS[field]: header
+        for field, header in args.columns.items()
+        if field in _ITEM_FIELDS and (one_file or field != "item_id")
+    }
+    withheld = [*(file.mark_columns if one_file else ()), *args.columns.values(), *Label.model_fields, "split"]
+    items = read_drafts(items_path, of_items, withheld, source)
+    labelled = list(labelled_drafts(items, labels))
+    if not any(item for item, _ in labelled):
+        found, wanted = [item.item_id for item in items[:3]], [label.item_id for label in labels[:3]]
+        raise BadInput(
+            f"{items_path}: no text has a label; its ids begin {quoted(found)}, and the labels' {quoted(wanted)}"
+        )
+    return items, labelled

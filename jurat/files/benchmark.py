@@ -1,0 +1,116 @@
+"""The files that tuning reads: benchmark texts, pairs of reasons, and rubrics."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError, model_validator
+
+from jurat.files import Layout, Row, cells, layout_of, read_records, read_rows, record_reader
+from jurat.files.explanations import ALIASES, ExplanationReader
+from jurat.files.layout import plain
+from schemas.errors import BadInput, describe
+from schemas.gate import Explanation
+from schemas.labels import Item, ReasonPair, Source, same_content
+from schemas.rubrics import Evidence, Rubric
+
+SOURCES: tuple[Source, ...] = get_args(Source)
+
+
+def read_drafts(
+    path: str | Path, columns: Mapping[str, str], withhold: Collection[str], source: Source | None
+) -> list[Item]:
+    """A file of explanations, whose rows may also have an `attempt` and a `source`, and may repeat.
+
+    The columns of `withhold`, which are people's answers, never join the context. `source` is for rows that have
+    none, and must be given if the file's own means something else.
+    """
+    wanted = {**layout_of(Explanation, aliases=ALIASES).fields, "attempt": (), "source": ()}
+    layout = Layout(wanted, ["text"], columns)
+    read_explanation, read_item = ExplanationReader(), record_reader(Item)
+    withheld = set(map(plain, withhold))
+    drafts: dict[tuple[str, int], Item] = {}
+    for row in read_rows(path, layout):
+        if row.separator and "id" not in row.columns:
+            row.fields["id"] = f"line-{row.line}"
+        own = {"attempt": row.fields.pop("attempt", None) or 0, "source": _take_source(row, source)}
+        for header in row.fields.keys() - wanted.keys():
+            if plain(header) in withheld:
+                del row.fields[header]
+        explanation = read_explanation(row)
+        row.fields.clear()
+        row.fields.update(own, item_id=explanation.id, text=explanation.text)
+        item = read_item(row).model_copy(
+            update=explanation.model_dump(include={"context", "generator", "item_added_at"})
+        )
+        first = drafts.setdefault((item.item_id, item.attempt), item)
+        if first is not item and not same_content(first, item):
+            raise row.error(f"the id {item.item_id!r} was given to another text or context above")
+    last = dict(sorted(drafts))
+    return [item.model_copy(update={"last": item.attempt == last[item.item_id]}) for item in drafts.values()]
+
+
+def _take_source(row: Row, otherwise: Source | None) -> Source:
+    word = str(row.fields.get("source") or "").strip().casefold()
+    if word in SOURCES:
+        del row.fields["source"]
+        return word
+    if word and not otherwise:
+        raise row.error(f"source is not one of {', '.join(SOURCES)}; if it means something else, add --source")
+    return otherwise or "sampled"
+
+
+_PAIR_ALIASES = {
+    "first": ("judge_reason", "reason", "reason_a", "reason_1", "a"),
+    "second": ("rationale", "human_rationale", "human_reason", "reason_b", "reason_2", "b"),
+    "same": ("label", "same_reason", "match"),
+}
+_SAME = dict.fromkeys(("same", "true", "yes", "y", "1"), True)
+_SAME |= dict.fromkeys(("different", "false", "no", "n", "0"), False)
+
+
+def _same_or_not(cell: Any) -> bool:
+    if (word := str(cell).strip().casefold()) not in _SAME:
+        raise BadInput(f"{cells.shown(cell)} is not same, different, yes or no")
+    return _SAME[word]
+
+
+def read_reason_pairs(path: str | Path, columns: Mapping[str, str]) -> list[ReasonPair]:
+    pairs = list(read_records(path, ReasonPair, columns, aliases=_PAIR_ALIASES, spellings={"same": _same_or_not}))
+    if not pairs:
+        raise BadInput(f"{path} holds no pairs of reasons")
+    return pairs
+
+
+class FiledRubric(BaseModel):
+    """One criterion's part of what `jurat tune --json` or `jurat rubric export` printed."""
+
+    definition: Rubric
+    diff: str = ""
+    evidence: Evidence | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_evidence(cls, fields: Any) -> Any:
+        """Tuning prints the fields of its evidence beside the rubric."""
+        return fields | {"evidence": fields} if isinstance(fields, dict) and fields.get("improved") else fields
+
+
+class _RubricFile(BaseModel):
+    criteria: dict[str, FiledRubric]
+
+
+def read_rubric_file(path: str | Path) -> dict[str, FiledRubric]:
+    try:
+        return _RubricFile.model_validate_json(Path(path).read_text(encoding="utf-8-sig")).criteria
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise BadInput(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except ValidationError as error:
+        raise BadInput(f"{path}: not from `jurat tune --json` or `jurat rubric export`: {describe(error)}") from None
+
+
+def read_rubrics(path: str | Path) -> dict[str, Rubric]:
+    filed = read_rubric_file(path)
+    return {name: each.definition.model_copy(update={"criterion": name}) for name, each in filed.items()}

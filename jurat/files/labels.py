@@ -1,0 +1,246 @@
+"""Files of labels and of verdicts: a row for each mark, or a column for each rater, judge or criterion."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any, Generic, TypeVar, cast
+
+from pydantic import ValidationError
+
+from jurat.files import Layout, Row, cells, read_explanations, read_rows, record_reader
+from jurat.files.explanations import ALIASES
+from jurat.files.layout import plain, quoted
+from jurat.files.marks import WORDS, Vocabulary, read_mark
+from jurat.files.source import name_of
+from schemas.errors import BadInput
+from schemas.gate import Verdict
+from schemas.labels import Item, Label
+from schemas.names import folded
+
+log = logging.getLogger(__name__)
+
+R = TypeVar("R", bound=Label | Verdict)
+Columns = Mapping[str, str]
+
+DEFAULT_CRITERION = "overall"
+
+MARK_ALIASES = {
+    "item_id": ("id", "item", "explanation_id"),
+    "criterion": ("criteria", "dimension", "aspect"),
+    "rater": ("annotator", "reviewer", "labeler", "labeller", "rater_id", "annotator_id", "worker"),
+    "judge": ("judge_model", "judge_name", "model", "evaluator"),
+    "label": ("verdict", "rating", "score", "judgment", "judgement", "grade"),
+    "rationale": ("reason", "comment", "comments", "why"),
+    "reason": ("rationale", "reasoning", "why"),
+    "text": ALIASES["text"],
+}
+_WHY = ("rationale", "reason", "comment", "comments", "why", "note", "notes")
+_ANSWER_FIELDS = ("criterion", "rater", "label", "rationale")
+_NOBODY = re.compile(r"majority.*|consensus|gold.*|final.*|total|mean|average|median|agree.*|unanimous|row|index|no?")
+_A_PERSON = re.compile(r"(rater|annotator|reviewer|labell?er|human).*|r\d+")
+_A_MACHINE = re.compile(r".*(judge|llm|gpt|predict).*")
+_A_VERDICT = re.compile(r"(judge|llm|model|predicted)(label|verdict)|verdict|judge?ment|prediction")
+_A_SUMMARY = re.compile(r"(grand)?totals?|sum|mean|average|median")
+
+
+class MarkFile(Generic[R]):
+    """Iterate to read it. `mark_columns` then names the columns that held the answers, and who gave them and why."""
+
+    def __init__(
+        self,
+        kind: type[R],
+        path: str | Path,
+        columns: Columns | None = None,
+        *,
+        also: Columns | None = None,
+        criterion: str | None = None,
+        otherwise: str | None = None,
+        unnamed: str | None = None,
+        wide: Sequence[str] = (),
+        taken: Collection[str] = (),
+        vocabulary: Vocabulary | None = None,
+    ) -> None:
+        """`also` names columns that this file may have, and `wide` the columns of marks if they are not to be found.
+
+        `criterion` is the user's choice for rows that name none. Failing that, a sheet with no such column is
+        about the criterion `otherwise`. One with no column for the rater or judge is by `unnamed`.
+        The columns in `taken` hold people's labels, and so no verdicts.
+        """
+        self._kind: type[R] = kind
+        self._path, self._criterion, self._wide = path, criterion, wide
+        self._who, self._why = ("rater", "rationale") if kind is Label else ("judge", "reason")
+        self._guesses = {"criterion": otherwise or DEFAULT_CRITERION, self._who: unnamed or f"{self._who}-1"}
+        self._taken = taken
+        self._vocabulary = vocabulary or Vocabulary()
+        self._read_carefully = record_reader(kind)
+        fields = {name: [*MARK_ALIASES.get(name, ())] for name in (*kind.model_fields, "text")}
+        for name in fields.keys() & (also or {}).keys():
+            fields[name] = [(also or {})[name]]
+        self._layout = Layout(fields, (), columns)
+        self.mark_columns: list[str] = []
+        self.guessed_criterion = False
+
+    def __iter__(self) -> Iterator[R]:
+        rows = read_rows(self._path, self._layout)
+        if (first := next(rows, None)) is None:
+            return
+        header, rows = list(first.columns or first.fields), chain([first], rows)
+        is_wide = bool(self._wide) or ("label" not in header and not (self._who in header and "criterion" in header))
+        given = {"criterion": self._criterion} if self._criterion else {}
+        if first.separator or is_wide:
+            needed = [] if is_wide and "text" in header else ["item_id"] if is_wide else ["item_id", "label"]
+            if missing := [name for name in needed if name not in header]:
+                raise self._no_column(missing[0], header)
+            given = {name: value for name, value in self._guesses.items() if name not in header} | given
+        self.guessed_criterion = not (self._criterion or "criterion" in header or (is_wide and self._who in header))
+        found = self._layout.read_from
+        if self._kind is Verdict and not is_wide and "label" not in self._layout.columns:
+            self._refuse_peoples_labels(header)
+        self.mark_columns = [found[name] for name in _ANSWER_FIELDS if name in found]
+        self.mark_columns += [name for name in header if plain(name) in _WHY]
+        absent = [name for name in (self._who, "criterion") if name in given and name not in header]
+        seen: set[tuple[Any, ...]] = set()
+        unmarked = 0
+        for row in self._split(list(rows), header) if is_wide else rows:
+            if (record := self._record(row, given)) is None:
+                unmarked += not is_wide
+                continue
+            if absent and not is_wide:
+                # With a column missing, a second row is more likely another rater's or criterion's than a correction.
+                key = (record.item_id, record.attempt, record.criterion, getattr(record, self._who))
+                if key in seen and not (absent == ["criterion"] and self._criterion):
+                    raise row.error(f"{record.item_id!r} is here twice, and there is no column {' or '.join(absent)}")
+                seen.add(key)
+            yield record
+        if unmarked:
+            log.warning("%s: rows with an empty label are left out: %d", name_of(self._path), unmarked)
+
+    def _refuse_peoples_labels(self, header: Sequence[str]) -> None:
+        """Taken for the judge's, they would make it seem perfect."""
+        column = self._layout.read_from.get("label")
+        if column in self._taken or any(_A_VERDICT.fullmatch(plain(name)) for name in header):
+            raise BadInput(
+                f"{name_of(self._path)}: the column {column!r} may hold people's labels; "
+                "name the judge's with --judgment-column label=HEADER"
+            )
+
+    def _record(self, row: Row, given: dict[str, str]) -> R | None:
+        """None for a row that was left unmarked."""
+        fields: dict[str, Any] = given | row.fields
+        if ("label" in fields or row.separator) and fields.get("label") not in ("pass", "fail"):
+            try:
+                fields["label"] = read_mark(fields.get("label"))
+            except BadInput as error:
+                raise row.error(f"label: {error}") from None
+            if fields["label"] is None:
+                return None
+        if row.separator and "item_id" in fields:
+            fields["item_id"] = fields["item_id"].strip()
+        try:
+            for name in ("criterion", self._who, "round", "generator"):
+                if name in fields:
+                    fields[name] = self._vocabulary.name(name, fields[name])
+            if "label" in fields and "criterion" in fields:
+                self._vocabulary.check(str(fields["criterion"]), fields["label"])
+        except BadInput as error:
+            raise row.error(error) from None
+        try:
+            return cast(R, self._kind.model_validate(fields))
+        except ValidationError:
+            # Only rows with a number to decipher, or a fault to name, take the slow way.
+            return self._read_carefully(replace(row, fields=fields))
+
+    def _split(self, rows: list[Row], header: list[str]) -> Iterator[Row]:
+        """A row for each cell of marks. Its header is the rater, or the criterion if a column holds the rater."""
+        heading = "criterion" if self._who in header else self._who
+        values: defaultdict[str, list[str]] = defaultdict(list, {name: [] for name in header})
+        for row in rows:
+            for name, cell in row.fields.items():
+                if (word := folded(str(cell))) not in cells.NOTHING:
+                    values[name].append(word)
+        marked = self._chosen(values) if self._wide else self._found(values, has_texts="text" in header)
+        if not marked:
+            raise BadInput(
+                f"{self._no_column('label', header)}. If each {self._who} has a column, none holds pass, fail, yes, no "
+                "or points on a scale"
+            )
+        log.info("%s: each of %s is read as a %s", name_of(self._path), quoted(marked), heading)
+        whys = {name: _why_column(name, values) or (self._why if len(marked) == 1 else "") for name in marked}
+        self.mark_columns += [*marked, *filter(None, whys.values())]
+        if _A_SUMMARY.fullmatch(plain(last := str(rows[-1].fields.get("item_id")))):
+            raise rows[-1].error(f"{last!r} seems to sum up the rows above it; remove it, or give the item another id")
+        for row in rows:
+            shared = {name: row.fields[name] for name in self._kind.model_fields if name in row.fields}
+            if "item_id" not in header:
+                shared["item_id"] = f"line-{row.line}"
+            for name in marked:
+                own = {heading: name, "label": row.fields.get(name), self._why: row.fields.get(whys[name])}
+                yield replace(row, fields=shared | own)
+
+    def _chosen(self, headers: Collection[str]) -> list[str]:
+        by_name = {plain(header): header for header in headers}
+        if unknown := [name for name in self._wide if plain(name) not in by_name]:
+            raise BadInput(f"{name_of(self._path)}: no column {quoted(unknown)}; found {quoted(list(headers))}")
+        return [by_name[plain(name)] for name in self._wide]
+
+    def _found(self, values: Mapping[str, list[str]], *, has_texts: bool) -> list[str]:
+        """The columns that mostly hold marks, so that a slip of the finger in one is an error and not a lost rater."""
+        free = {name: words for name, words in values.items() if words and name not in self._layout.fields}
+        free = {name: words for name, words in free.items() if not _NOBODY.fullmatch(plain(name))}
+        free = {name: words for name, words in free.items() if not self._is_the_other_sides(name)}
+        worded = [name for name, words in free.items() if _is_worded(words)]
+        numbered = [name for name, words in free.items() if _is_scale(words)]
+        if has_texts and len(named := [name for name in worded or numbered if _A_PERSON.fullmatch(plain(name))]) > 1:
+            return named
+        plain_spoken = [name for name in worded if {"pass", "fail"} & set(free[name])]
+        if (has_texts and plain_spoken and plain_spoken != worded) or (worded and numbered and not has_texts):
+            raise BadInput(
+                f"{name_of(self._path)}: {quoted(worded + ([] if has_texts else numbered))} hold different kinds of "
+                "answer, so some may not be marks; name those that are with --raters A,B,C"
+            )
+        return worded or numbered
+
+    def _is_the_other_sides(self, header: str) -> bool:
+        """A judge is never taken for a rater, nor a rater for a judge."""
+        if _A_MACHINE.fullmatch(plain(header)):
+            return self._kind is Label
+        return self._kind is Verdict and (header in self._taken or _A_PERSON.fullmatch(plain(header)) is not None)
+
+    def _no_column(self, field: str, header: Sequence[str]) -> BadInput:
+        found = quoted([self._layout.read_from.get(name, name) for name in header if name])
+        option = "--column" if self._kind is Label else "--judgment-column"
+        return BadInput(
+            f"{name_of(self._path)}: no column {field}; found {found}. Name yours with {option} {field}=HEADER"
+        )
+
+
+def _is_worded(words: list[str]) -> bool:
+    marks = sum(word in WORDS for word in words)
+    return 2 * marks >= len(words) or (5 * marks >= len(words) and not {"pass", "fail"}.isdisjoint(words))
+
+
+def _is_scale(words: list[str]) -> bool:
+    points = [word for word in words if re.fullmatch(r"-?\d{1,2}([.,]0+)?|100", word)]
+    counts_rows = len(words) > 10 and len(set(words)) == len(words)
+    return 2 * len(points) >= len(words) and not counts_rows
+
+
+def _why_column(marks: str, headers: Collection[str]) -> str | None:
+    names = {plain(name) for why in _WHY for name in (marks + why, why + marks)}
+    return next((header for header in headers if plain(header) in names), None)
+
+
+def read_items(path: str | Path, columns: Columns | None = None, *, withhold: Collection[str] = ()) -> list[Item]:
+    """The texts of a file of explanations. An id may repeat, as on a sheet with a row for each label, with one text."""
+    items: dict[str, Item] = {}
+    for where, _, one in read_explanations(path, columns, withhold=withhold, numbered=True):
+        if isinstance(one, BadInput):
+            raise one
+        facts = one.model_dump(include={"text", "context", "generator", "item_added_at"})
+        if items.setdefault(one.id, Item(item_id=one.id, **facts)).text != one.text:
+            raise BadInput(f"{where}: the id {one.id!r} was given to another text above")
+    return list(items.values())

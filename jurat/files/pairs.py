@@ -1,0 +1,75 @@
+"""Files to compare: ready pairs, or several generators' texts for the same inputs."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from itertools import chain
+from pathlib import Path
+
+from jurat.files import Layout, Row, read_rows, record_reader
+from jurat.files.explanations import ALIASES, ExplanationReader
+from jurat.files.layout import quoted
+from jurat.files.source import name_of
+from jurat.files.votes import GENERATOR_ALIASES
+from schemas.errors import BadInput
+from schemas.gate import Explanation
+from schemas.pairs import REUSED_PAIR_ID, Pair
+
+log = logging.getLogger(__name__)
+
+_FIELDS = {
+    **dict.fromkeys(Explanation.model_fields, ()),
+    **ALIASES,
+    **GENERATOR_ALIASES,
+    "id": ("pair_id", *ALIASES["id"]),
+    "input_id": ("question_id", "prompt_id"),
+    "prompt": ("input", "question", "instruction"),
+    "a": ("text_a", "response_a", "output_a", "answer_a", "output_1", "response_1", "answer_1"),
+    "b": ("text_b", "response_b", "output_b", "answer_b", "output_2", "response_2", "answer_2"),
+}
+_UNNAMED = {"model_a": "output_1", "model_b": "output_2"}
+
+
+def read_comparison(path: str | Path, columns: Mapping[str, str] | None = None) -> tuple[list[Pair], list[Explanation]]:
+    """The file's pairs or its texts, whichever it holds. A pair with no id is named by a hash of its content."""
+    layout = Layout(_FIELDS, (), columns)
+    rows = read_rows(path, layout)
+    first = next(rows, None)
+    if first is None:
+        raise BadInput(f"{name_of(path)} holds no pairs or texts")
+    headers = list(first.columns or first.fields)
+    if "a" in headers and "b" in headers:
+        if unused := [name for name in first.columns if name and name not in Pair.model_fields]:
+            log.warning("%s: %s: not shown to the judge, which reads prompt and context", first.file, quoted(unused))
+        return _pairs(chain([first], rows)), []
+    if "text" in headers and "generator" in headers:
+        return [], _texts(chain([first], rows))
+    wanted = Layout(_FIELDS, ("text", "generator") if {"text", "generator"} & set(headers) else ("a", "b"))
+    raise first.error(f"needs pairs (a, b) or texts (text, generator): {wanted.explain_missing(headers)}")
+
+
+def _pairs(rows: Iterable[Row]) -> list[Pair]:
+    read = record_reader(Pair)
+    pairs: dict[str, Pair] = {}
+    for row in rows:
+        named = _UNNAMED if _UNNAMED.keys().isdisjoint(row.columns or row.fields) else {}
+        if row.separator and {"prompt", "a", "b"}.isdisjoint(row.fields):
+            raise row.error("has no prompt and neither text")
+        unnamed = "id" not in row.fields
+        row.fields = {"id": "unnamed", **named, **row.fields}
+        pair = read(row)
+        if unnamed:
+            pair = pair.model_copy(update={"id": pair.fingerprint()})
+        if pairs.setdefault(pair.id, pair) != pair:
+            raise row.error(REUSED_PAIR_ID)
+    return list(pairs.values())
+
+
+def _texts(rows: Iterable[Row]) -> list[Explanation]:
+    read, texts = ExplanationReader(), []
+    for row in rows:
+        row.fields.setdefault("id", f"line-{row.line}")
+        input_id = row.fields.pop("input_id", None)
+        texts.append(read(row).model_copy(update={"input_id": input_id}))
+        if not texts[-1].generator:
+            raise row.error("generator: is empty")
+    return texts

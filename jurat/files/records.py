@@ -1,0 +1,112 @@
+"""Rows as validated records."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+
+from jurat.files import cells
+from jurat.files.layout import Layout
+from jurat.files.row import Row
+from jurat.files.rows import try_rows
+from schemas.errors import BadInput
+from schemas.record import Name, Record
+
+R = TypeVar("R", bound=Record)
+Aliases = Mapping[str, Sequence[str]]
+Spellings = Mapping[str, Callable[[Any], Any]]
+"""By field, a function from the file's value to the record's, in place of the usual one. It may raise BadInput."""
+
+_Convert = Callable[[str, str | None], Any]
+
+
+def layout_of(kind: type[Record], columns: Mapping[str, str] | None = None, aliases: Aliases | None = None) -> Layout:
+    required = [name for name, field in kind.model_fields.items() if field.is_required()]
+    return Layout({name: (aliases or {}).get(name, ()) for name in kind.model_fields}, required, columns)
+
+
+def record_reader(kind: type[R], spellings: Spellings | None = None) -> Callable[[Row], R]:
+    """A function that makes a row's record, or raises BadInput with its file, line and cause."""
+    hints, special = get_type_hints(kind, include_extras=True), spellings or {}
+    converters = {name: _converter(hints[name]) for name in kind.model_fields}
+    required = [name for name, field in kind.model_fields.items() if field.is_required()]
+
+    def read(row: Row) -> R:
+        if row.fault:
+            raise row.error(row.fault)
+        fields = dict.fromkeys(required, "") | row.fields if row.separator else dict(row.fields)
+        for name, convert in converters.items():
+            if (value := fields.get(name)) is None:
+                continue
+            try:
+                if name in special:
+                    value = special[name](value)
+                elif isinstance(value, str):
+                    value = convert(value, row.separator)
+            except BadInput as error:
+                raise row.error(f"{name}: {error}") from None
+            if value is None:
+                del fields[name]
+            else:
+                fields[name] = value
+        try:
+            return kind.admit_fields(fields)
+        except BadInput as error:
+            raise row.error(error) from None
+
+    return read
+
+
+def read_records(
+    path: str | Path,
+    kind: type[R],
+    columns: Mapping[str, str] | None = None,
+    *,
+    aliases: Aliases | None = None,
+    spellings: Spellings | None = None,
+) -> Iterator[R]:
+    """Each row's record, or BadInput at the first row that has none."""
+    return map(record_reader(kind, spellings), try_rows(path, layout_of(kind, columns, aliases)))
+
+
+def _options(hint: Any) -> list[Any]:
+    """The types and literal values that an annotation allows."""
+    origin = get_origin(hint)
+    if hint == Name:
+        return [Name]
+    if origin is Annotated:
+        return _options(get_args(hint)[0])
+    if origin in (Union, UnionType):
+        return [option for part in get_args(hint) if part is not NoneType for option in _options(part)]
+    return list(get_args(hint)) if origin is Literal else [origin or hint]
+
+
+def _converter(hint: Any) -> _Convert:
+    options = _options(hint)
+    if Name in options:
+        return lambda text, separator: (text.strip() or None) if separator else text
+    if str in options:
+        return lambda text, separator: text
+    words = {option.casefold(): option for option in options if isinstance(option, str)}
+    if float in options:
+        return _scalar(words, cells.number)
+    if any(option is int or type(option) is int for option in options):
+        return _scalar(words, cells.whole_number)
+    if datetime in options:
+        return _scalar(words, lambda text, separator: cells.moment(text))
+    if words or bool in options:
+        return _scalar(words, lambda text, separator: text.strip())
+    return lambda text, separator: cells.json_or_text(text) if separator else text
+
+
+def _scalar(words: Mapping[str, str], otherwise: _Convert) -> _Convert:
+    def convert(text: str, separator: str | None) -> Any:
+        word = text.strip().casefold()
+        if word in words or word in cells.NOTHING:
+            return words.get(word)
+        if words and not any(map(str.isdigit, word)):
+            raise BadInput(f"{cells.shown(text)} is not one of {', '.join(words.values())}")
+        return otherwise(text, separator)
+
+    return convert

@@ -1,0 +1,112 @@
+"""A judge's figures against the panel, and the plain conclusion that they support."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+
+from monitoring.scorecard.drift import CLASSES, Drift
+from monitoring.scorecard.panel import Answers, Panel
+from monitoring.statistics.accuracy import CLASS_METRICS, class_figures, reasoning_figures
+from monitoring.statistics.agreement import pair_figures
+from monitoring.statistics.calibration import calibration_figures, reliability, thresholds
+from monitoring.statistics.estimate import Bools, Estimate, Floats, ratio, resample, share, summarise, typical
+from monitoring.statistics.sequential import leave_one_out
+
+Conclusion = Literal["as_good", "worse", "too_few_labels"]
+
+MARGINS = {"specificity": 0.15, "recall": 0.1, "distance": 0.1}
+"""A judge is as good as a rater once the interval rules out falling this far short. Distance is a part of the scale."""
+_FEWEST_PANELS = 10
+
+
+def figures(panel: Panel, answers: Answers, rows: Bools) -> dict[str, Estimate]:
+    """Against the majority, on the chosen cases where the panel is not tied."""
+    judged, weights = rows & (answers.marks >= 0), panel.weights
+    scored, split = judged & (panel.majority >= 0), judged & panel.decided
+    right, judge_fails = answers.marks == panel.majority, panel.mark_fails[answers.marks]
+    sure, bad = scored & ~np.isnan(answers.confidence), split & panel.fails
+    found = dict.fromkeys([*CLASS_METRICS, "reasoning_agreement", "right_reason_recall"], Estimate())
+    if split.any():
+        found |= class_figures(panel.fails[split], judge_fails[split], weights[split])
+    if not np.isnan(answers.matches[bad]).all():
+        found |= reasoning_figures(judge_fails[bad], answers.matches[bad], weights[bad])
+    found |= {"accuracy": share(right[scored], weights[scored]), "mae": Estimate()}
+    found |= pair_figures(answers.marks[scored], panel.majority[scored], weights[scored], panel.points, panel.ordered)
+    return found | calibration_figures(answers.confidence[sure], right[sure], weights[sure])
+
+
+def details(panel: Panel, answers: Answers) -> dict[str, Any]:
+    """The confusion matrix, with the panel's marks as rows, and what lies behind the calibration figures."""
+    judged = answers.marks >= 0
+    scored = judged & (panel.majority >= 0)
+    cells, size = (panel.majority * len(panel.marks) + answers.marks)[scored], len(panel.marks)
+    sure = scored & ~np.isnan(answers.confidence)
+    calibrated = (answers.confidence[sure], (answers.marks == panel.majority)[sure], panel.weights[sure])
+    weighted = np.bincount(cells, panel.weights[scored], size * size).round(6)
+    return {
+        "items": int(scored.sum()),
+        "tied": int((judged & ~scored & (panel.size > 0)).sum()),
+        "confusion": {
+            "labels": panel.marks,
+            "counts": np.bincount(cells, minlength=size * size).reshape(size, size).tolist(),
+            "weighted": weighted.reshape(size, size).tolist(),
+        },
+        "reliability": reliability(*calibrated),
+        "thresholds": thresholds(*calibrated),
+    }
+
+
+def shortfalls(panel: Panel, answers: Answers, rows: Bools) -> dict[str, Estimate]:
+    """How far the judge falls short of a rater, when each is scored against the other raters."""
+    rows = rows & (answers.marks >= 0) & (panel.size > 1)
+    size, marks, weights = panel.size[rows], answers.marks[rows], panel.weights[rows]
+    if not panel.has_classes:
+        apart = np.abs(panel.points[:, None] - panel.points) / max(np.ptp(panel.points), 1)
+        to_panel = panel.counts[rows] @ (apart if panel.ordered else apart > 0)
+        of_judge = to_panel[np.arange(len(marks)), marks] / size
+        of_raters = (to_panel * panel.counts[rows]).sum(1) / (size * (size - 1))
+        return {"distance": _mean_gap(of_judge - of_raters, np.ones(len(marks)), weights)}
+    found = {}
+    for metric, fail in CLASSES.items():
+        votes = panel.fail_votes[rows] if fail else size - panel.fail_votes[rows]
+        gaps, counted = leave_one_out(votes, size, panel.mark_fails[marks] == fail)
+        found[metric] = _mean_gap(gaps, counted, weights)
+        if fail and panel.allowance[rows].any() and found[metric].value is not None:
+            at_best = _mean_gap(gaps - panel.allowance[rows], counted, weights)
+            found[metric] = replace(found[metric], low=max(-1, min(at_best.low or 0, found[metric].low or 0)))
+    return found
+
+
+def _mean_gap(gaps: Floats, counted: Floats, weights: Floats) -> Estimate:
+    patterns, kinds = np.unique((gaps + 1j * counted).round(9), return_inverse=True)
+    features, prior = np.column_stack([patterns.real, patterns.imag]), np.array([[0.5, 1], [-0.5, 1]])
+    totals = resample(kinds, weights, lambda seen: features[seen], prior * typical(weights), 2)
+    return summarise(ratio(totals[:, 0], totals[:, 1]), int((counted > 0).sum()))
+
+
+def conclude(gaps: dict[str, Estimate], drift: Drift) -> tuple[Conclusion, str]:
+    """The conclusion, and a sentence that gives its ground."""
+    measured = {metric: gap for metric, gap in gaps.items() if gap.n >= _FEWEST_PANELS and gap.value is not None}
+    if behind := [f"{_words(metric)} by {gap}" for metric, gap in measured.items() if (gap.low or 0) > 0]:
+        return "worse", f"Worse than a rater: it falls short in {' and in '.join(behind)}."
+    if drift.active and drift.rule != "band":
+        test = drift.episodes[-1].test
+        than = "its earlier level, there being one rater" if test.rule == "level" else "a rater"
+        return "worse", f"Worse than {than}: {_words(test.metric)} has drifted on {test.slice} items."
+    if len(measured) == len(gaps) and all((gap.high or 0) < MARGINS[metric] for metric, gap in gaps.items()):
+        most = " and ".join(f"{max(gap.high or 0, 0):.2f} in {_words(metric)}" for metric, gap in gaps.items())
+        return "as_good", f"As good as a rater: it falls short by at most {most}."
+    if drift.rule == "level":
+        return "too_few_labels", (
+            "Too few labels to compare it with a rater: most drafts have one rater, "
+            "so drift is measured against the judge's level at approval, or on its first labels."
+        )
+    return (
+        "too_few_labels",
+        "Too few labels to say whether it is as good as a rater; `jurat plan` says how many it takes.",
+    )
+
+
+def _words(metric: str) -> str:
+    return "closeness to the other raters" if metric == "distance" else metric.replace("_", " ")

@@ -1,0 +1,112 @@
+import pytest
+
+from jurat.files.labels import MarkFile, read_items
+from schemas.errors import BadInput
+from schemas.gate import Verdict
+from schemas.labels import Label
+from tests.support.panels import read_labels, read_verdicts
+
+CLEAN = [("a", "ana", "pass"), ("a", "bo", "fail"), ("b", "ana", "fail")]
+
+
+@pytest.fixture
+def sheet(tmp_path):
+    def write(text, name="labels.csv"):
+        (tmp_path / name).write_text(text)
+        return tmp_path / name
+
+    return write
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "item_id,criterion,rater,label\na,overall,ana,pass\na,overall,bo,fail\nb,overall,ana,fail\nb,overall,bo,\n",
+        "Week 3\n\nID;Annotator;Verdict\n a ;ana;YES\na;bo; Fail \nb;ANA;no\n",
+        "id,ana,bo,majority\na,PASS,No,fail\nb,FALSE,n/a,fail\n",
+        "id,ana,bo\na,ｐａｓｓ,Fail.\nb,fail,\n",
+        "id,text,year,ana,bo\na,One.,1,pass,fail\nb,Two.,2,fail,\n",
+        '{"id": "a", "ana": true, "bo": false}\n{"id": "b", "ana": false}\n',
+    ],
+)
+def test_sheets_as_people_keep_them_give_the_same_labels(sheet, text):
+    labels = read_labels(sheet(text))
+
+    assert [(one.item_id, one.rater, one.label) for one in labels] == CLEAN
+    assert {one.criterion for one in labels} == {"overall"}
+
+
+def test_a_column_for_each_criterion_is_read_with_its_rationale(sheet):
+    labels = read_labels(sheet("id,rater,tone,grounded,grounded reason\na,ana,pass,fail,Made up.\n"))
+
+    assert [(one.criterion, one.label, one.rationale) for one in labels] == [
+        ("tone", "pass", None),
+        ("grounded", "fail", "Made up."),
+    ]
+
+
+def test_numbers_are_read_as_a_spreadsheet_writes_them(sheet):
+    (verdict,) = read_verdicts(sheet("id;criterion;judge;score;confidence\n7;tone;m;4,0;80%\n"))
+
+    assert (verdict.item_id, verdict.label, verdict.confidence) == ("7", 4, 0.8)
+
+
+def test_other_column_names_are_given_by_option(sheet):
+    (label,) = read_labels(
+        sheet("SKU,Who,Answer?\na,ana,yes\n"), {"item_id": "SKU", "rater": "Who", "label": "Answer?"}
+    )
+
+    assert (label.item_id, label.rater, label.label) == ("a", "ana", "pass")
+
+
+def test_a_sheet_with_no_ids_gives_texts_and_labels_the_same_ones_and_hides_the_labels(sheet):
+    path = sheet("text,colour,ana\nOne.,red,yes\n\nTwo.,blue,no\n")
+
+    labels = MarkFile(Label, path)
+    ids = [one.item_id for one in labels]
+    items = read_items(path, withhold=labels.mark_columns)
+
+    assert [(one.item_id, one.context) for one in items] == [(ids[0], {"colour": "red"}), (ids[1], {"colour": "blue"})]
+
+
+def test_a_raters_answer_and_remarks_never_join_the_context_however_they_are_headed(sheet):
+    path = sheet("id,text,colour,Worker,Grade,Comment,Notes\na,One.,red,ana,no,Made up.,Odd.\n")
+
+    labels = MarkFile(Label, path)
+
+    assert [one.rationale for one in labels] == ["Made up."]
+    assert [one.context for one in read_items(path, withhold=labels.mark_columns)] == [{"colour": "red"}]
+
+
+def test_verdicts_beside_a_column_of_labels_must_be_named(sheet):
+    path = sheet("id,label,Judge label\na,pass,fail\n")
+
+    assert [one.label for one in MarkFile(Verdict, path, {"label": "Judge label"})] == ["fail"]
+    with pytest.raises(BadInput, match="'label' may hold people's labels"):
+        read_verdicts(path)
+
+
+def test_a_persons_column_is_not_taken_for_a_judge(sheet):
+    assert [one.judge for one in read_verdicts(sheet("id,human,model-a\na,pass,fail\n"))] == ["model-a"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("id,ana,bo\na,pass,pas\nb,fail,fail\nc,pass,pass\n", "line 2: label: 'pas' is not pass, fail"),
+        ("id,criterion,rater,label\na,c,ana,pass\nb,c,ana,3\n", "line 3: 3 for c, which elsewhere has 'pass'"),
+        ("id,criterion,rater,label\na,c,ana,2.5\n", "line 2: label: '2.5'"),
+        ("id,criterion,label\na,c,pass\na,c,fail\n", "line 3: 'a' is here twice, and there is no column rater"),
+        ("id,ana,bo\na,4,5\nb,2,2\nTotal,6,7\n", "line 4: 'Total' seems to sum up"),
+        ("id,criterion,rater\na,c,ana\n", "no column label"),
+        ("criterion,rater,label\nc,ana,pass\n", "no column item_id"),
+        ("id,criterion,rater,label,weight\na,c,ana,pass,0\n", "line 2: weight"),
+        ("id,criterion,rater,label\na,c,,pass\n", "line 2: rater"),
+        ("id,text,in stock,ana\na,One.,yes,pass\n", "--raters"),
+        ('{"item_id": "a", "criterion": "c", "label": "pass"}\n', "line 1: rater"),
+        ('{"item_id": "a", "criterion": "c", "rater": "r", "label": ["pass"]}\n', "line 1: label"),
+    ],
+)
+def test_what_cannot_be_read_is_named(sheet, text, cause):
+    with pytest.raises(BadInput, match=cause):
+        read_labels(sheet(text))

@@ -1,0 +1,102 @@
+from collections import Counter
+from datetime import timedelta
+
+import pytest
+
+from schemas.errors import BadInput
+from schemas.labels import Item
+from schemas.record import now
+from tests.support import console
+from tests.support.panels import decision, label
+from workers.review.raters import Raters
+from workers.review.rounds import start_round
+from workers.tuning.benchmark import add_to_benchmark
+from workers.views.draw import draw_sample
+
+OUTCOMES = ["served"] * 7 + ["revised"] * 2 + ["dropped"]
+
+
+async def decide(site, ids):
+    ages = (now() - timedelta(days=2), None, now() - timedelta(days=90), None, None)
+    added = [age and age.isoformat() for age in ages]
+    await site.publish("decisions", *(decision(n, OUTCOMES[n % 10], item_added_at=added[n // 10 % 5]) for n in ids))
+
+
+async def test_a_round_is_stratified_seeded_and_weighted_back_to_every_draft(site):
+    await decide(site, range(1000))
+    async with site.runtime() as process:
+        round = await start_round(process.scorecard, process.runtime.now, size=150, requested_by="editor-1")
+        live, settings = process.scorecard, site.settings.review.model_copy(update={"size": 150})
+        again, other = (
+            draw_sample(live.traffic.view, round.model_copy(update={"seed": seed}), settings, 30)[0] for seed in (0, 1)
+        )
+        texts = {
+            live.reviews.view.item(one.item_id).text.split(" of")[0]
+            for one in round.items
+            if "served" not in one.stratum
+        }
+
+    strata = Counter(one.stratum for one in round.items)
+    assert strata == {
+        "served": 40,
+        "served/new": 20,
+        "revised": 20,
+        "revised/new": 10,
+        "dropped": 40,
+        "dropped/new": 20,
+    }
+    assert sum(1 / one.probability for one in round.items) == pytest.approx(1000)
+    assert sum(one.weight for one in round.items) == pytest.approx(1300)
+    assert texts == {"Draft 1"}
+    assert round.items == again.items != other.items
+
+
+async def test_a_round_takes_only_what_was_decided_since_the_last(site):
+    site.configure(review={"drafts": "all"})
+    await decide(site, range(10))
+    async with site.runtime() as process:
+        first = await start_round(process.scorecard, process.runtime.now)
+        with pytest.raises(BadInput, match="since the last round"):
+            await start_round(process.scorecard, process.runtime.now)
+        await decide(site, range(10, 12))
+        second = await start_round(process.scorecard, process.runtime.now)
+
+    assert Counter(one.stratum for one in first.items)["replaced/new"] == 3
+    assert {one.item_id for one in second.items} == {"10", "11"}
+
+
+async def test_the_schedule_starts_a_round(site):
+    site.configure(review={"every_days": 1e-7})
+    await decide(site, range(5))
+    async with site.runtime("monitor"):
+        (round,) = await site.read("rounds", 1)
+
+    assert (round["cause"], len(round["items"])) == ("schedule", 5)
+
+
+async def test_unsure_drafts_get_a_queue_whose_labels_stay_out_of_the_figures(site, model):
+    site.configure(monitor={"confidence_share": 1})
+    model.script = lambda call: {"reason": "Hm.", "label": "fail" if call.text.endswith("of 1.") else "pass"}
+    async with site.runtime("monitor") as process:
+        await site.publish("verdicts", b"{")
+        await site.read("dead-letters", 1)
+        await decide(site, range(3))
+        (round,) = await site.read("rounds", 1)
+        await site.publish("labels", label(1, "fail"), label(2, "pass"))
+        live = process.scorecard
+        await live.catch_up()
+        figures = await live.report()
+
+    assert (round["queue"], [one["item_id"] for one in round["items"]]) == ("low_confidence", ["1"])
+    assert figures["criteria"]["grounded"]["items"] == 1
+
+
+async def test_an_imported_text_and_a_live_one_never_share_an_id(site):
+    await site.publish("items", Item(item_id="a", text="An imported text.", source="adversarial"))
+    await site.publish("decisions", console.decision("a", "A live text."), console.decision("b", "Another."))
+    async with site.runtime() as process:
+        with pytest.raises(BadInput, match="in a decision"):
+            await add_to_benchmark(
+                process.scorecard, process.rubrics, Raters([]), [Item(item_id="b", text="Other words.")], []
+            )
+        assert [each.item_id for each in (await start_round(process.scorecard, process.runtime.now)).items] == ["b"]

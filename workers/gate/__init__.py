@@ -1,0 +1,1 @@
+"""The gate: intake, product rules, the judge and critic roles, and the ledger."""

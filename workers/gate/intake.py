@@ -1,0 +1,76 @@
+"""Intake: validates each explanation, drops repeats of decided ids, and keys the rest by id for the judge."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from cachetools import LRUCache
+
+from schemas.errors import BadInput
+from schemas.gate import Draft, Explanation, fingerprint
+from schemas.topics import Entry, Topic
+from workers.runtime.clock import Clock, milliseconds
+from workers.runtime.lifecycle import Runtime
+from workers.stream.batches import consume
+from workers.stream.dead_letters import dead_letter
+from workers.stream.follower import Follower
+from workers.stream.kafka import Kafka, Outgoing
+from workers.stream.provision import decision_window_ms
+from workers.views.claims import Claims
+
+REUSED_ID = "the id is already in use with another text or context; submit new content under a new id"
+
+
+class _Known(Claims):
+    """The decided ids, and those that this process let in lately and that are still on their way.
+
+    This saves model calls, and lets the first submission of an id win. The promise itself is the ledger's to keep.
+    """
+
+    topics = (Topic.PROPOSALS, Topic.DEAD_LETTERS)  # type: ignore[assignment]
+    on_the_way: LRUCache[bytes, bytes]
+
+    def fold(self, topic: Topic, entries: Sequence[Entry]) -> None:
+        if topic is Topic.PROPOSALS:
+            super().fold(topic, entries)
+        for entry in entries:
+            if topic is Topic.PROPOSALS or dict(entry.headers).get("role") in (b"judge", b"critic"):
+                self.on_the_way.pop(entry.key or b"", None)
+
+
+class _Intake:
+    def __init__(self, follower: Follower[_Known], now: Clock) -> None:
+        self._known, self._follower, self._now = follower.view, follower, now
+        self._caught_up = False
+
+    async def handle(self, batches: Sequence[Sequence[Entry]]) -> list[Outgoing]:
+        outputs = []
+        self._caught_up = False
+        for entries in batches:
+            for entry in entries:
+                try:
+                    outputs += await self._admit(Explanation.admit(entry.value))
+                except BadInput as error:
+                    outputs.append(dead_letter("intake", entry, str(error), Topic.EXPLANATIONS))
+        return outputs
+
+    async def _admit(self, explanation: Explanation) -> list[Outgoing]:
+        known, key = self._known, explanation.id.encode()
+        content = fingerprint(explanation.text, explanation.context).encode()
+        if key in known.on_the_way and not self._caught_up:
+            # It may just have been decided, or set aside, which frees the id.
+            await self._follower.catch_up()
+            self._caught_up = True
+        claim = known.get(key, milliseconds(self._now()))
+        if (claim.fingerprint if claim else known.on_the_way.setdefault(key, content)) != content:
+            raise BadInput(REUSED_ID)
+        # A repeat of one that is still on its way is sent again, in case the first ends as a dead letter.
+        # The judge answers it from its cache of replies.
+        return [] if claim else [Outgoing(Topic.DRAFTS, Draft(explanation=explanation).encode(), key)]
+
+
+async def serve(runtime: Runtime, kafka: Kafka, folder: Path) -> None:
+    with _Known.own_copy(folder, "intake", decision_window_ms(kafka.settings)) as known:
+        known.on_the_way = LRUCache(100_000)
+        follower = Follower(runtime, kafka, known, lazy_seconds=0.5)
+        await follower.ready()
+        await consume(runtime, kafka, "intake", Topic.EXPLANATIONS, _Intake(follower, runtime.now).handle)

@@ -1,0 +1,1 @@
+"""The Judge protocol, its kinds, their prompts, and the one function that builds a judge from a rubric version."""

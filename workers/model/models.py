@@ -1,0 +1,125 @@
+"""Binding models to roles."""
+
+import asyncio
+import logging
+from collections.abc import Iterable
+from dataclasses import asdict
+
+import orjson
+from cachetools import TTLCache
+
+from schemas.errors import BadInput
+from schemas.settings import Settings
+from schemas.settings.models import ModelRole, ModelSettings
+from schemas.status import ModelReport
+from workers.model.client import Model
+from workers.model.endpoint import Endpoint
+from workers.model.faults import Fault, Kind
+from workers.model.transport import Transport
+
+log = logging.getLogger(__name__)
+
+_CACHED_REPLIES = 30_000
+_CACHED_SECONDS = 3600
+_LISTING_SECONDS = 5
+
+
+class Models:
+    """The models of one process. `embedded` stands in for any role that has no server."""
+
+    def __init__(self, settings: Settings, embedded: ModelSettings | None = None, retry_forever: bool = True) -> None:
+        self._settings, self._embedded, self._retry_forever = settings, embedded, retry_forever
+        self._endpoints: dict[tuple[str | None, ...], Endpoint] = {}
+        self._bound: dict[tuple[ModelRole, str | None], Model] = {}
+        self._sole_models: dict[str | None, str] = {}
+        self._cache: TTLCache[bytes, str] = TTLCache(_CACHED_REPLIES, _CACHED_SECONDS)
+
+    @property
+    def endpoints(self) -> list[Endpoint]:
+        return list(self._endpoints.values())
+
+    def reports(self) -> dict[str, ModelReport]:
+        """Each model's use so far, for the heartbeat."""
+        return {
+            each.name: ModelReport(**asdict(each.usage), in_flight=each.throttle.in_flight, limit=each.throttle.limit)
+            for each in self.endpoints
+        }
+
+    def role(self, role: ModelRole) -> Model:
+        if (role, None) not in self._bound:
+            self._bound[role, None] = self.bind(self._settings.models.for_role(role))
+        return self._bound[role, None]
+
+    def reviser(self, generator: str | None) -> Model:
+        """The model that wrote a generator's texts, if the settings name one, else the generator role's."""
+        if generator is None or generator not in self._settings.generators:
+            return self.role("generator")
+        if ("generator", generator) not in self._bound:
+            self._bound["generator", generator] = self.bind(self._settings.reviser(generator))
+        return self._bound["generator", generator]
+
+    def bind(self, settings: ModelSettings) -> Model:
+        server = settings.base_url or "embedded"
+        if not settings.base_url:
+            if self._embedded is None:
+                raise BadInput("no model is running for this role: set base_url and name in [models.default]")
+            settings = settings.overridden_by(self._embedded)
+        if not settings.name:
+            if settings.base_url not in self._sole_models:
+                raise BadInput(_NO_NAME.format(settings.address()))
+            settings = settings.model_copy(update={"name": self._sole_models[settings.base_url]})
+        same = (settings.base_url, settings.name, settings.key(), repr(settings.limits()))
+        if same not in self._endpoints:
+            self._endpoints[same] = Endpoint(settings, self._retry_forever)
+        return Model(self._endpoints[same], settings, server, self._cache)
+
+    async def check(self, wanted: Iterable[ModelSettings]) -> None:
+        """Name a wrong URL, key or model now, with no model call. A server that lists one model needs no name.
+
+        Only a missing name is refused. Work waits out the rest, since a server that is down may come back.
+        """
+        servers = {(each.base_url, each.name, each.key()): each for each in wanted if each.base_url}
+        for settings in servers.values():
+            try:
+                listed = await _listed_models(settings)
+            except Fault as fault:
+                listed = []
+                log.warning("%s: %s", settings.address(), _meaning_at_start(fault, settings))
+            choices = f"It lists: {', '.join(listed[:20])}." if listed else ""
+            if not settings.name and len(listed) != 1:
+                raise BadInput(f"{_NO_NAME.format(settings.address())}. {choices}".strip())
+            if not settings.name:
+                self._sole_models[settings.base_url] = listed[0]
+            elif listed and not any(settings.name in (name, name.removesuffix(":latest")) for name in listed):
+                log.warning(
+                    "%s does not list the model %r; check `name`. %s", settings.address(), settings.name, choices
+                )
+
+    def forget(self) -> None:
+        """Empty the cache of replies."""
+        self._cache.clear()
+
+    async def close(self) -> None:
+        await asyncio.gather(*(endpoint.close() for endpoint in self.endpoints))
+
+
+_NO_NAME = "which model should {} run? Set `name` in [models.default], or JURAT_MODELS__DEFAULT__NAME"
+
+
+def _meaning_at_start(fault: Fault, settings: ModelSettings) -> str:
+    if fault.kind is Kind.NOT_FOUND:
+        return "no list of models is there (HTTP 404); if calls fail, check base_url, which usually ends in /v1"
+    if fault.kind is Kind.AUTH and not settings.key():
+        return f"the server wants an API key, and {settings.api_key_env or 'api_key_env'} is not set"
+    return f"{fault}. Its work will wait until this is put right"
+
+
+async def _listed_models(settings: ModelSettings) -> list[str]:
+    transport = Transport(str(settings.base_url), settings.key())
+    try:
+        listing = await transport.send(None, _LISTING_SECONDS)
+        return [str(model["id"]).removeprefix("models/") for model in orjson.loads(listing)["data"]]
+    except (ValueError, LookupError, TypeError):
+        return []
+    finally:
+        await transport.close()

@@ -1,0 +1,1 @@
+"""Review by people: rounds, the raters' queue, their names, and the scorecard of their labels."""

@@ -1,0 +1,1 @@
+"""Rubric versions: their history, how it is changed, and what start-up proposes."""

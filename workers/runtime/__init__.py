@@ -1,0 +1,1 @@
+"""What every process has: its lifecycle, clock, health and metrics."""

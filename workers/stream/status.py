@@ -1,0 +1,146 @@
+"""Is the pipeline keeping up? Read from Kafka alone, so it works from any machine and with every worker down."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+
+from aiokafka.errors import TopicAuthorizationFailedError
+
+from schemas.errors import BadInput
+from schemas.record import Frozen, now
+from schemas.status import Heartbeat, ModelReport
+from schemas.topics import Topic
+from workers.stream.heartbeat import BEAT_SECONDS
+from workers.stream.kafka import Kafka
+
+GROUPS: dict[str, dict[str, Topic]] = {
+    "intake": {"intake": Topic.EXPLANATIONS},
+    "judge": {"judge": Topic.DRAFTS},
+    "critic": {"critic": Topic.CRITIQUES},
+    "ledger": {"ledger": Topic.PROPOSALS},
+    "monitor": {},
+    "retune": {},
+    "pairwise": {"pairwise": Topic.MATCHES, "pairwise-intake": Topic.PAIRS},
+    "console": {},
+}
+"""Each role's consumer groups that can fall behind, with the topics that they read."""
+
+_RATE_SECONDS = 30
+_SILENT_SECONDS = 5 * BEAT_SECONDS
+
+
+class Backlog(Frozen):
+    lag: int
+    oldest_seconds: float | None
+
+
+class RoleStatus(Frozen):
+    role: str
+    workers: int
+    lag: int | None
+    oldest_seconds: float | None
+    per_second: float | None
+    drain_seconds: float | None
+    """At the present rate, if nothing more arrived."""
+    paused: str | None
+
+
+class Status(Frozen):
+    roles: list[RoleStatus]
+    models: dict[str, ModelReport]
+    """Summed over the running workers, each since its start."""
+    dead_letters: int
+    """Those that have not been replayed."""
+
+
+async def backlog(kafka: Kafka, role: str) -> Backlog:
+    waiting = {
+        each: (start, end)
+        for group, topic in GROUPS[role].items()
+        for each, (start, end) in (await kafka.unfinished(group, kafka.partitions[topic])).items()
+        if start < end
+    }
+    oldest = {}
+    with suppress(TopicAuthorizationFailedError):
+        oldest = await kafka.entries_at({each: start for each, (start, _) in waiting.items()})
+    since = min((entry.timestamp for entry in oldest.values()), default=None)
+    return Backlog(
+        lag=sum(end - start for start, end in waiting.values()),
+        oldest_seconds=None if since is None else round(max(0.0, time.time() - since / 1000), 1),
+    )
+
+
+async def backlogs(kafka: Kafka) -> dict[str, Backlog]:
+    """Of each role that has a consumer group."""
+    names = [name for name, groups in GROUPS.items() if groups]
+    return dict(zip(names, await asyncio.gather(*(backlog(kafka, name) for name in names)), strict=True))
+
+
+async def read_status(kafka: Kafka) -> Status:
+    workers, dead_letters, waiting = await asyncio.gather(
+        _running_workers(kafka), _dead_letters(kafka), backlogs(kafka)
+    )
+    models: dict[str, list[ModelReport]] = defaultdict(list)
+    for beats in workers:
+        for name, report in beats[-1].models.items():
+            models[name].append(report)
+    return Status(
+        roles=[_role_status(role, workers, waiting.get(role)) for role in GROUPS],
+        models={name: _summed(reports) for name, reports in models.items()},
+        dead_letters=dead_letters,
+    )
+
+
+def _summed(reports: Iterable[ModelReport]) -> ModelReport:
+    return ModelReport(**{field: sum(getattr(each, field) for each in reports) for field in ModelReport.model_fields})
+
+
+def _role_status(role: str, workers: list[list[Heartbeat]], waiting: Backlog | None) -> RoleStatus:
+    runs = [[beat for beat in beats if role in beat.roles] for beats in workers if role in beats[-1].roles]
+    latest = [beats[-1].roles[role] for beats in runs]
+    rates = [
+        (beats[-1].roles[role].finished - beats[0].roles[role].finished) / seconds
+        for beats in runs
+        if (seconds := (beats[-1].at - beats[0].at).total_seconds()) > 0
+    ]
+    rate = sum(rates) if rates else None
+    lag = waiting.lag if waiting else max((each.lag for each in latest if each.lag is not None), default=None)
+    reasons = [each.paused or "a worker is stuck; restart it" for each in latest if each.paused or each.stuck]
+    if lag and not runs:
+        reasons = [f"no worker is running; start one with `jurat run {role}`"]
+    return RoleStatus(
+        role=role,
+        workers=len(runs),
+        lag=lag,
+        oldest_seconds=waiting.oldest_seconds if waiting else None,
+        per_second=None if rate is None else round(rate, 2),
+        drain_seconds=0 if lag == 0 else round(lag / rate, 1) if lag and rate else None,
+        paused=reasons[0] if reasons else None,
+    )
+
+
+async def _running_workers(kafka: Kafka) -> list[list[Heartbeat]]:
+    """The recent heartbeats of each process that is still running."""
+    (partition,) = kafka.partitions[Topic.STATUS]
+    start = await kafka.offset_at(partition, int((time.time() - _RATE_SECONDS) * 1000))
+    if start is None:
+        return []
+    by_worker = defaultdict(list)
+    async for entries in kafka.scan({partition: (start, (await kafka.ends([partition]))[partition])}):
+        for entry in entries:
+            with suppress(BadInput):
+                beat = Heartbeat.decode(entry.value)
+                by_worker[beat.worker].append(beat)
+    return [
+        beats
+        for beats in by_worker.values()
+        if not beats[-1].stopped and (now() - beats[-1].at).total_seconds() < _SILENT_SECONDS
+    ]
+
+
+async def _dead_letters(kafka: Kafka) -> int:
+    bounds = await kafka.bounds([*kafka.partitions[Topic.DEAD_LETTERS], *kafka.partitions[Topic.REPLAYS]])
+    letters, replays = (end - first for first, end in bounds.values())
+    return max(0, letters - replays)

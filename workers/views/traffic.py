@@ -1,0 +1,201 @@
+"""Decisions and outside judges' verdicts, for as long as their topics keep them."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from schemas import limits
+from schemas.errors import BadInput
+from schemas.gate import Decision, Tally, Verdict
+from schemas.labels import id_digest
+from schemas.topics import Entry, Topic
+from workers.runtime.clock import Clock, milliseconds, moment
+from workers.views.guarded import GUARD_TABLES, GuardedView, erased_digest
+
+LOTS = 2**31 - 1
+"""Each decision holds a lot below this prime, from a hash of its id, by which samples are drawn."""
+
+SIGNALS = {
+    "first_draft_fail_rate": {"decisions": "outcome != 'served'"},
+    "error_rate": {"decisions": "0", "errors": "1"},
+    "confidence": {"verdicts": "confidence"},
+}
+"""What can be watched with no labels: for each table that a signal reads, the SQL that gives a row's value."""
+
+_HOUR_MS = 3_600_000
+_PRUNE_SECONDS, _PRUNED_AT_ONCE = 300, 500
+_FROM_LEDGER = ("origin", b"ledger")
+_MODEL_ROLES = (("role", b"judge"), ("role", b"critic"))
+_UNLESS_ERASED = "WHERE NOT EXISTS (SELECT 1 FROM erased WHERE digest = ?1)"
+
+
+class TrafficView(GuardedView):
+    """Times are Kafka's timestamps, in milliseconds. `seq` counts rows in the order that they were read."""
+
+    topics = (Topic.DECISIONS, Topic.VERDICTS, Topic.DEAD_LETTERS, Topic.ITEMS)
+    schema = f"""{GUARD_TABLES}
+    CREATE TABLE IF NOT EXISTS decisions (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT, digest BLOB UNIQUE, at INTEGER, generator TEXT, outcome TEXT,
+        attempts INTEGER, age_days REAL, lot INTEGER, raw BLOB
+    );
+    CREATE INDEX IF NOT EXISTS decisions_by_time ON decisions (at, outcome, attempts, age_days, lot);
+    CREATE TABLE IF NOT EXISTS tallies (
+        hour INTEGER, generator TEXT, outcome TEXT, attempts INTEGER, count INTEGER,
+        PRIMARY KEY (generator, outcome, attempts, hour)
+    ) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS verdicts (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT, digest BLOB, at INTEGER, confidence REAL, raw BLOB
+    );
+    CREATE INDEX IF NOT EXISTS verdicts_by_item ON verdicts (digest);
+    CREATE INDEX IF NOT EXISTS verdicts_by_time ON verdicts (at, confidence);
+    CREATE TABLE IF NOT EXISTS errors (seq INTEGER PRIMARY KEY AUTOINCREMENT, at INTEGER);
+    CREATE INDEX IF NOT EXISTS errors_by_time ON errors (at);
+    PRAGMA cache_size = -32000;
+    PRAGMA wal_autocheckpoint = 16000;
+    """
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder, "traffic")
+
+    def fold(self, topic: Topic, entries: Sequence[Entry]) -> None:
+        if topic is Topic.DECISIONS:
+            self._decisions(entries)
+        elif topic is Topic.VERDICTS:
+            # The gate's own verdicts are in its decisions.
+            self._verdicts([entry for entry in entries if _FROM_LEDGER not in entry.headers])
+        elif topic is Topic.DEAD_LETTERS:
+            failed = [(entry.timestamp,) for entry in entries if any(role in entry.headers for role in _MODEL_ROLES)]
+            self.db.executemany("INSERT INTO errors (at) VALUES (?)", failed)
+        else:
+            for entry in entries:
+                with suppress(BadInput):
+                    if b'"erasure"' in (entry.value or b""):
+                        self.erase_from(erased_digest(entry.value), "decisions", "verdicts")
+
+    def _decisions(self, entries: Sequence[Entry]) -> None:
+        rows = []
+        for entry in entries:
+            try:
+                rows.append(_decision_row(entry))
+            except (ValueError, LookupError, TypeError, AttributeError):
+                self.reject(Topic.DECISIONS, entry, "not a decision; only the ledger may write to this topic")
+        before = self.last_seq("decisions")
+        insert = f"INSERT OR IGNORE INTO decisions SELECT NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8 {_UNLESS_ERASED}"
+        self.db.executemany(insert, rows)
+        self.db.execute(
+            f"""INSERT INTO tallies SELECT at / {_HOUR_MS}, generator, outcome, attempts, count(*) FROM decisions
+            WHERE seq > ? GROUP BY 1, 2, 3, 4 ON CONFLICT DO UPDATE SET count = count + excluded.count""",
+            (before,),
+        )
+
+    def _verdicts(self, entries: Sequence[Entry]) -> None:
+        rows = []
+        for entry in entries:
+            raw = entry.value
+            try:
+                # `admit` costs several times as much, and has nothing more to say of a small, flat record.
+                verdict = Verdict.decode(raw) if raw and len(raw) <= limits.REASON_BYTES else Verdict.admit(raw)
+            except BadInput as error:
+                self.reject(Topic.VERDICTS, entry, error)
+            else:
+                rows.append((id_digest(verdict.item_id), entry.timestamp, verdict.confidence, raw))
+        self.db.executemany(f"INSERT INTO verdicts SELECT NULL, ?1, ?2, ?3, ?4 {_UNLESS_ERASED}", rows)
+
+    def prune(self, before: datetime) -> bool:
+        """Delete some of what is older, by whole hours. Returns whether there may be more."""
+        hour = milliseconds(before) // _HOUR_MS
+        with self.transaction():
+            self.db.execute("DELETE FROM tallies WHERE hour < ?", (hour,))
+            self.db.execute("DELETE FROM rejected WHERE timestamp < ?", (hour * _HOUR_MS,))
+            old = "DELETE FROM {0} WHERE seq IN (SELECT seq FROM {0} WHERE at < ? LIMIT ?)"
+            deleted = [
+                self.db.execute(old.format(table), (hour * _HOUR_MS, _PRUNED_AT_ONCE)).rowcount
+                for table in ("decisions", "verdicts", "errors")
+            ]
+        return _PRUNED_AT_ONCE in deleted
+
+    async def keep_pruning(self, retention: timedelta, now: Clock) -> None:
+        while True:
+            # The first wait gives the monitor time to archive what was labelled while it was away.
+            await asyncio.sleep(_PRUNE_SECONDS)
+            while self.prune(now() - retention):
+                await asyncio.sleep(0.02)
+
+    def last_seq(self, table: str) -> int:
+        row = self.db.execute("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)).fetchone()
+        return int(row[0]) if row else 0
+
+    def digests_between(self, table: str, after: int, up_to: int) -> set[bytes]:
+        rows = self.db.execute(f"SELECT digest FROM {table} WHERE seq > ? AND seq <= ?", (after, up_to))
+        return {digest for (digest,) in rows}
+
+    def latest(self, signal: str, table: str, after: int, up_to: int, limit: int) -> list[tuple[int, float]]:
+        """The time and a signal's value in the newest rows of a range of `seq`, where they have one."""
+        value = SIGNALS[signal][table]
+        # A long range is a replay, whose partitions were read one after another, so it is walked by time.
+        seq, index = ("+seq", f"INDEXED BY {table}_by_time") if up_to - after > 4 * limit else ("seq", "NOT INDEXED")
+        query = f"""SELECT at, value FROM (
+            SELECT at, {value} AS value FROM {table} {index} WHERE {seq} > ? AND {seq} <= ? ORDER BY at DESC LIMIT ?
+        ) WHERE value IS NOT NULL"""
+        return self.db.execute(query, (after, up_to, limit)).fetchall()[::-1]
+
+    def raw_decision(self, id: str) -> bytes | None:
+        row = self.db.execute("SELECT raw FROM decisions WHERE digest = ?", (id_digest(id),)).fetchone()
+        return bytes(row[0]) if row else None
+
+    def decision(self, id: str) -> Decision | None:
+        return next(iter(self.select("digest = ?", id_digest(id))), None)
+
+    def recent(self, limit: int) -> list[Decision]:
+        """Newest first."""
+        return self.select("1 ORDER BY at DESC LIMIT ?", limit)
+
+    def has_decided(self, count: int, since: datetime | None) -> bool:
+        """Whether at least this many decisions have been made since then."""
+        return bool(self.select("at > ? LIMIT 1 OFFSET ?", milliseconds(since), count - 1))
+
+    def share_between(self, after: int, up_to: int, share: float, limit: int) -> list[Decision]:
+        """The latest of a share of the decisions in a range of `seq`, chosen by a hash of their ids."""
+        return self.select(
+            "seq > ? AND seq <= ? AND lot < ? ORDER BY seq DESC LIMIT ?", after, up_to, share * LOTS, limit
+        )
+
+    def select(self, where: str, *values: Any) -> list[Decision]:
+        decisions = []
+        for raw, at in self.db.execute(f"SELECT raw, at FROM decisions WHERE {where}", values):
+            with suppress(BadInput):
+                decision = Decision.decode(raw)
+                dated = "decided_at" in decision.model_fields_set
+                decisions.append(decision if dated else decision.model_copy(update={"decided_at": moment(at)}))
+        return decisions
+
+    def verdicts(self, id: str) -> list[Verdict]:
+        """Those that came with no decision, oldest first."""
+        rows = self.db.execute("SELECT raw FROM verdicts WHERE digest = ? ORDER BY seq", (id_digest(id),))
+        return [Verdict.decode(raw) for (raw,) in rows]
+
+    def first_decided_after(self, since: datetime | None) -> datetime | None:
+        (at,) = self.db.execute("SELECT min(at) FROM decisions WHERE at > ?", (milliseconds(since),)).fetchone()
+        return None if at is None else moment(at)
+
+    def tallies(self, since: datetime | None = None) -> list[Tally]:
+        """Counted by whole hours. An erased id stays counted."""
+        query = "SELECT generator, outcome, attempts, sum(count) FROM tallies WHERE hour >= ? GROUP BY 1, 2, 3"
+        rows = self.db.execute(query, (milliseconds(since) // _HOUR_MS,))
+        return [Tally(generator or None, *rest) for generator, *rest in rows]
+
+
+def _decision_row(entry: Entry) -> tuple[Any, ...]:
+    """Every decision passes through here, so it is parsed but not validated."""
+    fields = orjson.loads(entry.value or b"")
+    digest, attempts, added = id_digest(fields["id"]), len(fields["attempts"]), fields.get("item_added_at")
+    if fields["outcome"] not in ("served", "revised", "dropped") or not 0 < attempts <= limits.REVISIONS + 1:
+        raise ValueError
+    age = (entry.timestamp / 1000 - datetime.fromisoformat(added).timestamp()) / 86_400 if added else None
+    generator, lot = str(fields.get("generator") or ""), int.from_bytes(digest[:8]) % LOTS
+    return digest, entry.timestamp, generator, fields["outcome"], attempts, age, lot, entry.value
