@@ -1,0 +1,1 @@
+"""Screens: cheap opinions that answer in the judge's place, within a bound on how often they differ from it."""
