@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
+from schemas.estimate import Estimate
 from schemas.record import Frozen, Mark, Moment, Name, Record, now
 
 Action = Literal[
@@ -50,15 +51,6 @@ class Rubric(Frozen):
         return (self.guideline, self.rules, self.anchors) == (other.guideline, other.rules, other.anchors)
 
 
-class Figure(Frozen):
-    """An estimate with its 95% interval. `value` is null where it is undefined."""
-
-    value: float | None
-    low: float | None
-    high: float | None
-    n: int
-
-
 class Flip(Frozen):
     """A test item on which two rubrics disagree."""
 
@@ -79,10 +71,12 @@ class Evidence(Frozen):
     method: Literal["rart", "vanilla"] = "rart"
     judge: str
     splits: dict[str, int] = Field(description="How many items train, validation and test hold.")
-    before: dict[str, Figure]
-    after: dict[str, Figure]
-    on_traffic: dict[str, Figure] = Field({}, description="After, on sampled items only, weighted as they were drawn.")
-    difference: dict[str, Figure] = Field(description="After minus before, paired by item.")
+    before: dict[str, Estimate]
+    after: dict[str, Estimate]
+    on_traffic: dict[str, Estimate] = Field(
+        {}, description="After, on sampled items only, weighted as they were drawn."
+    )
+    difference: dict[str, Estimate] = Field(description="After minus before, paired by item.")
     fixed_count: int = 0
     broken_count: int = 0
     fixed: list[Flip] = Field([], description="Wrong before and right after. A long list is cut; see `fixed_count`.")

@@ -81,7 +81,7 @@ class Latest(Generic[T]):
 class Figures:
     def __init__(self, runtime: Runtime, kafka: Kafka, scorecard: LiveScorecard, votes: LiveLeaderboard) -> None:
         self._runtime, self._votes = runtime, votes
-        self.report: Latest[dict[str, Any]] = Latest(runtime, scorecard.report)
+        self.report = Latest(runtime, scorecard.report)
         self.disagreements: Latest[list[Disagreement]] = Latest(
             runtime, partial(scorecard.disagreements, limit=sys.maxsize)
         )

@@ -4,16 +4,16 @@ import asyncio
 import base64
 import hashlib
 import re
-from collections.abc import Callable
+import threading
 from datetime import UTC, datetime
-from functools import lru_cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
 import jinja2
-import orjson
 from aiohttp import web
+from cachetools import LRUCache, cached
 from markupsafe import Markup, escape
+from pydantic_core import to_json
 from yarl import URL
 
 from jurat.console.guard import FORM_KEY, PERSON
@@ -71,13 +71,10 @@ def _with_code(message: str) -> Markup:
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(message))))
 
 
+@cached(LRUCache(128), key=lambda *arguments: hashlib.sha256(to_json(arguments)).digest(), lock=threading.Lock())
 def _chart(name: str, *data: Any) -> str | None:
-    return _drawn(getattr(charts, name), orjson.dumps(data))
-
-
-@lru_cache(maxsize=128)
-def _drawn(draw: Callable[..., str | None], data: bytes) -> str | None:
-    return draw(*orjson.loads(data))
+    uri: str | None = getattr(charts, name)(*data)
+    return uri
 
 
 _TEMPLATES = jinja2.Environment(

@@ -3,10 +3,11 @@
 import jinja2
 
 from jurat.report import charts, wording
+from monitoring.scorecard.report_types import Report
 from schemas.record import now
 
 
-def render_page(report: wording.Json) -> str:
+def render_page(report: Report) -> str:
     loader = jinja2.PackageLoader("jurat.report")
     environment = jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True

@@ -1,11 +1,7 @@
 """The words and columns that the table and the page share."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from monitoring.statistics.estimate import Estimate
-
-Json = Mapping[str, Any]
+from monitoring.scorecard.report_types import CriterionReport, JudgeReport
+from schemas.estimate import Estimate
 
 CONCLUSIONS = {"as_good": "as good as a rater", "worse": "worse than a rater", "too_few_labels": "too few labels"}
 METRICS = {
@@ -25,60 +21,57 @@ METRICS = {
 AGREEMENT = {"cohen_kappa": "Cohen's kappa", "fleiss_kappa": "Fleiss' kappa", "alpha": "Krippendorff's alpha"}
 
 
-def figure(estimate: Json) -> str:
-    return "–" if estimate["value"] is None else str(Estimate(**estimate))
+def figure(estimate: Estimate) -> str:
+    return "–" if estimate.value is None else str(estimate)
 
 
-def percent(estimate: Json) -> str:
-    return "–" if estimate["value"] is None else "{value:.1%} [{low:.1%}, {high:.1%}]".format_map(estimate)
+def percent(estimate: Estimate) -> str:
+    return "–" if estimate.value is None else f"{estimate.value:.1%} [{estimate.low:.1%}, {estimate.high:.1%}]"
 
 
-def defined(criterion: Json) -> dict[str, str]:
+def defined(criterion: CriterionReport) -> dict[str, str]:
     """The metrics that some judge has."""
-    judges = criterion["judges"].values()
-    return {key: name for key, name in METRICS.items() if any(j.get(key, {}).get("value") is not None for j in judges)}
+    figures = [(key, getattr(judge, key)) for judge in criterion.judges.values() for key in METRICS]
+    known = {key for key, estimate in figures if estimate and estimate.value is not None}
+    return {key: name for key, name in METRICS.items() if key in known}
 
 
-def ranked(criterion: Json) -> list[tuple[str, Json]]:
+def ranked(criterion: CriterionReport) -> list[tuple[str, JudgeReport]]:
     """The judges, the one that agrees best with the panel first."""
-    kappas = {name: judge["cohen_kappa"]["value"] for name, judge in criterion["judges"].items()}
-    return sorted(criterion["judges"].items(), key=lambda pair: 2 if (k := kappas[pair[0]]) is None else -k)
+    kappas = {name: judge.cohen_kappa.value for name, judge in criterion.judges.items()}
+    return sorted(criterion.judges.items(), key=lambda pair: 2 if (k := kappas[pair[0]]) is None else -k)
 
 
-def sample(criterion: Json) -> str:
-    raters, parts = criterion["humans"]["raters"], []
-    parts.append(
-        f"{criterion['items']:,} drafts, {criterion['labels']:,} labels from {raters:,} rater{'s' * (raters != 1)}"
-    )
-    if criterion["tied"]:
-        parts.append(f"{criterion['tied']:,} tied panels are left out of the judges' figures, which flatters them")
-    if criterion["weighted"]:
+def sample(criterion: CriterionReport) -> str:
+    raters, parts = criterion.humans.raters, []
+    parts.append(f"{criterion.items:,} drafts, {criterion.labels:,} labels from {raters:,} rater{'s' * (raters != 1)}")
+    if criterion.tied:
+        parts.append(f"{criterion.tied:,} tied panels are left out of the judges' figures, which flatters them")
+    if criterion.weighted:
         parts.append("weighted by inclusion probability")
-    if criterion["ignored"]:
-        parts.append(f"{criterion['ignored']:,} marks that do not fit this criterion's scale are left out")
+    if criterion.ignored:
+        parts.append(f"{criterion.ignored:,} marks that do not fit this criterion's scale are left out")
     return "; ".join(parts) + "."
 
 
-def drift(judge: Json) -> str:
-    state = judge["drift"]
-    if "distance" in judge["shortfall"]:
+def drift(judge: JudgeReport) -> str:
+    state = judge.drift
+    if "distance" in judge.shortfall:
         return "drift is not tested on a scale with no pass mark"
-    fired = "drifting" if state["active"] else "drifted, then recovered" if state["drifted"] else "no drift"
-    band = (
-        "; below the published band" if state["below_band"] else "; within the published band" if judge["band"] else ""
-    )
-    return f"{fired} ({state['rule']} rule){band}"
+    fired = "drifting" if state.active else "drifted, then recovered" if state.drifted else "no drift"
+    band = "; below the published band" if state.below_band else "; within the published band" if judge.band else ""
+    return f"{fired} ({state.rule} rule){band}"
 
 
-def choice(criterion: Json) -> str | None:
+def choice(criterion: CriterionReport) -> str | None:
     """Which judge to trust, where there are several."""
-    lead = criterion["best_judge"]
+    lead = criterion.best_judge
     if lead is None:
         return None
-    gap = f"{figure(lead['lead'])} in Cohen's kappa, on {lead['lead']['n']:,} drafts"
-    if lead["lead"]["low"] > 0:
-        return f"{lead['judge']} agrees best with the raters, ahead of {lead['next']} by {gap}."
-    return f"These labels cannot tell {lead['judge']} from {lead['next']}: it leads by {gap}."
+    gap = f"{figure(lead.lead)} in Cohen's kappa, on {lead.lead.n:,} drafts"
+    if (lead.lead.low or 0) > 0:
+        return f"{lead.judge} agrees best with the raters, ahead of {lead.next} by {gap}."
+    return f"These labels cannot tell {lead.judge} from {lead.next}: it leads by {gap}."
 
 
 def duration(seconds: float | None) -> str:

@@ -1,5 +1,6 @@
 """The published band: judge ≥ mean(raters) − 2·sd(raters), each scored against the majority (Kong et al.)."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,8 @@ class Votes(NamedTuple):
     right: Floats | Bools
 
 
-class Band(NamedTuple):
+@dataclass(frozen=True)
+class Band:
     judge: float
     mean: float
     floor: float

@@ -1,19 +1,17 @@
 """A judge's figures against the panel, and the plain conclusion that they support."""
 
 from dataclasses import replace
-from typing import Any, Literal
 
 import numpy as np
 
 from monitoring.scorecard.drift import CLASSES, Drift
 from monitoring.scorecard.panel import Answers, Panel
+from monitoring.scorecard.report_types import Conclusion, Confusion
 from monitoring.statistics.accuracy import CLASS_METRICS, class_figures, reasoning_figures
 from monitoring.statistics.agreement import pair_figures
-from monitoring.statistics.calibration import calibration_figures, reliability, thresholds
+from monitoring.statistics.calibration import calibration_figures
 from monitoring.statistics.estimate import Bools, Estimate, Floats, ratio, resample, share, summarise, typical
 from monitoring.statistics.sequential import leave_one_out
-
-Conclusion = Literal["as_good", "worse", "too_few_labels"]
 
 MARGINS = {"specificity": 0.15, "recall": 0.1, "distance": 0.1}
 """A judge is as good as a rater once the interval rules out falling this far short. Distance is a part of the scale."""
@@ -25,7 +23,7 @@ def figures(panel: Panel, answers: Answers, rows: Bools) -> dict[str, Estimate]:
     judged, weights = rows & (answers.marks >= 0), panel.weights
     scored, split = judged & (panel.majority >= 0), judged & panel.decided
     right, judge_fails = answers.marks == panel.majority, panel.mark_fails[answers.marks]
-    sure, bad = scored & ~np.isnan(answers.confidence), split & panel.fails
+    bad = split & panel.fails
     found = dict.fromkeys([*CLASS_METRICS, "reasoning_agreement", "right_reason_recall"], Estimate())
     if split.any():
         found |= class_figures(panel.fails[split], judge_fails[split], weights[split])
@@ -33,28 +31,23 @@ def figures(panel: Panel, answers: Answers, rows: Bools) -> dict[str, Estimate]:
         found |= reasoning_figures(judge_fails[bad], answers.matches[bad], weights[bad])
     found |= {"accuracy": share(right[scored], weights[scored]), "mae": Estimate()}
     found |= pair_figures(answers.marks[scored], panel.majority[scored], weights[scored], panel.points, panel.ordered)
-    return found | calibration_figures(answers.confidence[sure], right[sure], weights[sure])
+    return found | calibration_figures(*confidences(panel, answers, rows))
 
 
-def details(panel: Panel, answers: Answers) -> dict[str, Any]:
-    """The confusion matrix, with the panel's marks as rows, and what lies behind the calibration figures."""
-    judged = answers.marks >= 0
-    scored = judged & (panel.majority >= 0)
+def confusion(panel: Panel, answers: Answers) -> Confusion:
+    scored = (answers.marks >= 0) & (panel.majority >= 0)
     cells, size = (panel.majority * len(panel.marks) + answers.marks)[scored], len(panel.marks)
-    sure = scored & ~np.isnan(answers.confidence)
-    calibrated = (answers.confidence[sure], (answers.marks == panel.majority)[sure], panel.weights[sure])
-    weighted = np.bincount(cells, panel.weights[scored], size * size).round(6)
-    return {
-        "items": int(scored.sum()),
-        "tied": int((judged & ~scored & (panel.size > 0)).sum()),
-        "confusion": {
-            "labels": panel.marks,
-            "counts": np.bincount(cells, minlength=size * size).reshape(size, size).tolist(),
-            "weighted": weighted.reshape(size, size).tolist(),
-        },
-        "reliability": reliability(*calibrated),
-        "thresholds": thresholds(*calibrated),
-    }
+    return Confusion(
+        labels=panel.marks,
+        counts=np.bincount(cells, minlength=size * size).reshape(size, size).tolist(),
+        weighted=np.bincount(cells, panel.weights[scored], size * size).round(6).reshape(size, size).tolist(),
+    )
+
+
+def confidences(panel: Panel, answers: Answers, rows: Bools) -> tuple[Floats, Bools, Floats]:
+    """Of the chosen cases that have a confidence and a majority: the confidence, whether it was right, the weight."""
+    sure = rows & (answers.marks >= 0) & (panel.majority >= 0) & ~np.isnan(answers.confidence)
+    return answers.confidence[sure], (answers.marks == panel.majority)[sure], panel.weights[sure]
 
 
 def shortfalls(panel: Panel, answers: Answers, rows: Bools) -> dict[str, Estimate]:

@@ -2,28 +2,29 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 
 from monitoring.scorecard.panel import Answers, Panel
+from monitoring.scorecard.report_types import BadServed, GateReport, OutcomeCounts
 from monitoring.statistics.estimate import Estimate, proportion, share
 from schemas.gate import Outcome, Tally
 
 UNNAMED = "(unnamed)"
 
 
-def outcome_figures(tallies: Iterable[Tally]) -> dict[str, Any]:
+def gate_report(tallies: Iterable[Tally]) -> GateReport:
     outcomes: Counter[str] = Counter()
     by_generator: defaultdict[str, list[Tally]] = defaultdict(list)
     for tally in tallies:
         outcomes[tally.outcome] += tally.count
         by_generator[tally.generator or UNNAMED].append(tally)
-    return {
-        "outcomes": {name: outcomes[name] for name in get_args(Outcome)} | {"total": outcomes.total()},
-        "outcome_shares": {name: proportion(outcomes[name], outcomes.total()) for name in get_args(Outcome)},
-        "pass_rate_by_attempt": {name: _pass_rates(own) for name, own in sorted(by_generator.items())},
-    }
+    return GateReport(
+        outcomes=OutcomeCounts(**{name: outcomes[name] for name in get_args(Outcome)}, total=outcomes.total()),
+        outcome_shares={name: proportion(outcomes[name], outcomes.total()) for name in get_args(Outcome)},
+        pass_rate_by_attempt={name: _pass_rates(own) for name, own in sorted(by_generator.items())},
+    )
 
 
 def _pass_rates(tallies: list[Tally]) -> list[Estimate]:
@@ -35,7 +36,7 @@ def _pass_rates(tallies: list[Tally]) -> list[Estimate]:
     ]
 
 
-def bad_served(panels: Mapping[str, Panel], judges: Mapping[str, Mapping[str, Answers]]) -> dict[str, Any]:
+def bad_served(panels: Mapping[str, Panel], judges: Mapping[str, Mapping[str, Answers]]) -> BadServed:
     """The share of served drafts that people fail: on any of these criteria, and on each.
 
     `judges` has each judge's answers by criterion, and gives the same for what that judge alone would have served.
@@ -66,8 +67,6 @@ def bad_served(panels: Mapping[str, Panel], judges: Mapping[str, Mapping[str, An
             stopped[rows[name]] |= (marks >= 0) & panels[name].mark_fails[marks]
         passed = judged & ~stopped & known
         by_judge[judge] = share(bad[passed], weights[passed])
-    return {
-        "overall": share(bad[served & known], weights[served & known]),
-        "criteria": by_criterion,
-        "by_judge": by_judge,
-    }
+    return BadServed(
+        overall=share(bad[served & known], weights[served & known]), criteria=by_criterion, by_judge=by_judge
+    )

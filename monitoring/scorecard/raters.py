@@ -1,11 +1,11 @@
 """How well the people agree with each other: the standard that a judge is held to."""
 
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
 from monitoring.scorecard.panel import Panel, commonest
+from monitoring.scorecard.report_types import PairAgreement, RaterPair
 from monitoring.statistics.agreement import (
     ENOUGH_SHARED,
     Level,
@@ -41,7 +41,12 @@ def panel_figures(panel: Panel, rows: Bools, level: Level) -> dict[str, Estimate
     return figures
 
 
-def rater_pairs(panel: Panel) -> list[dict[str, Any]]:
+def pair(panel: Panel, one: Ints, other: Ints) -> dict[str, Estimate]:
+    """The agreement of two columns of marks, each a rater's or a judge's."""
+    return pair_figures(one, other, panel.weights, panel.points, panel.ordered)
+
+
+def rater_pairs(panel: Panel) -> list[RaterPair]:
     """Those that share enough items, or as many as any pair does."""
     marks = panel.rater_marks(_PAIRED_RATERS)
     shared = {
@@ -49,36 +54,37 @@ def rater_pairs(panel: Panel) -> list[dict[str, Any]]:
     }
     enough = max(1, min(ENOUGH_SHARED, max(shared.values(), default=0)))
     return [
-        {"raters": sorted([panel.raters[a], panel.raters[b]])}
-        | pair_figures(marks[:, a], marks[:, b], panel.weights, panel.points, panel.ordered)
+        RaterPair(raters=sorted([panel.raters[a], panel.raters[b]]), **pair(panel, marks[:, a], marks[:, b]))
         for (a, b), n in shared.items()
         if n >= enough
     ]
 
 
-def against_raters(panel: Panel, judge: Ints) -> dict[str, Any]:
+def kappa_with_a_rater(panel: Panel, judge: Ints) -> Estimate:
     """A judge with single raters. That is the footing of the raters' own kappa, which a majority would flatter."""
+    marks = np.column_stack([judge, panel.rater_marks(_PAIRED_RATERS)])
+    return mean_pair_kappa(marks, panel.weights, 1 - np.eye(len(panel.marks)), first_only=True) or Estimate()
+
+
+def against_raters(panel: Panel, judge: Ints) -> dict[str, PairAgreement]:
+    """A judge with each of the busiest raters that it shares enough items with."""
     marks = panel.rater_marks(_PAIRED_RATERS)
     shared = ((marks >= 0) & (judge >= 0)[:, None]).sum(0)
     enough = max(1, min(ENOUGH_SHARED, shared.max(initial=0)))
-    mean = mean_pair_kappa(
-        np.column_stack([judge, marks]), panel.weights, 1 - np.eye(len(panel.marks)), first_only=True
-    )
     return {
-        "kappa_with_a_rater": mean or Estimate(),
-        "against_raters": {
-            panel.raters[seat]: pair_figures(judge, marks[:, seat], panel.weights, panel.points, panel.ordered)
-            for seat in np.flatnonzero(shared >= enough)
-        },
+        panel.raters[seat]: PairAgreement(**pair(panel, judge, marks[:, seat]))
+        for seat in np.flatnonzero(shared >= enough)
     }
 
 
-def against_the_rest(panel: Panel) -> dict[str, dict[str, Estimate]]:
+def against_the_rest(panel: Panel) -> dict[str, PairAgreement]:
     """Each rater against the majority of the others, where they have one."""
     rest = commonest(panel.counts[panel.label_case] - np.eye(len(panel.marks), dtype=np.int64)[panel.label_mark])
     figures = {}
     for seat, rater in enumerate(panel.raters[:_LISTED_RATERS]):
         own = panel.label_rater == seat
         weights = panel.weights[panel.label_case[own]]
-        figures[rater] = pair_figures(panel.label_mark[own], rest[own], weights, panel.points, panel.ordered)
+        figures[rater] = PairAgreement(
+            **pair_figures(panel.label_mark[own], rest[own], weights, panel.points, panel.ordered)
+        )
     return figures

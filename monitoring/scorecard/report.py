@@ -1,21 +1,33 @@
-"""The scorecard's figures as plain JSON. docs/statistics.md describes the shape."""
+"""Working out the report from a scorecard."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
 from monitoring.scorecard import judges, raters
 from monitoring.scorecard.band import bands
-from monitoring.scorecard.drift import find_drift
-from monitoring.scorecard.outcomes import bad_served, outcome_figures
+from monitoring.scorecard.drift import Drift, find_drift
+from monitoring.scorecard.outcomes import bad_served, gate_report
 from monitoring.scorecard.panel import Answers, Panel
+from monitoring.scorecard.report_types import (
+    BestJudge,
+    CriterionReport,
+    DriftEpisode,
+    DriftState,
+    Humans,
+    JudgePair,
+    JudgeReport,
+    PanelAgreement,
+    Report,
+    Scores,
+)
 from monitoring.scorecard.scorecard import Judge, Scorecard
-from monitoring.statistics.agreement import Level, kappa_lead, pair_figures
-from monitoring.statistics.estimate import Bools, Estimate, Ints, share
+from monitoring.statistics.agreement import Level, kappa_lead
+from monitoring.statistics.calibration import reliability, thresholds
+from monitoring.statistics.estimate import Bools, Estimate, share
 from schemas.gate import Tally
 
 _MOST_ROUNDS = 104
@@ -62,23 +74,20 @@ def gating(scorecard: Scorecard, panels: Mapping[str, Panel]) -> dict[str, Panel
     return {name: panel for name, panel in panels.items() if panel.has_classes and name not in optional}
 
 
-def report(scorecard: Scorecard, tallies: Iterable[Tally] = (), options: Options | None = None) -> dict[str, Any]:
+def report(scorecard: Scorecard, tallies: Iterable[Tally] = (), options: Options | None = None) -> Report:
     options, criteria, panels = options or Options(), {}, {}
     by_judge: defaultdict[str, dict[str, Answers]] = defaultdict(dict)
     for name in scorecard.labelled_criteria():
         section = _Section(scorecard, name, options)
-        criteria[name], panels[name] = section.json(), section.panel
+        criteria[name], panels[name] = section.report(), section.panel
         for (judge, _), answers in section.answers.items():
             by_judge[judge][name] = answers
-    served = bad_served(gating(scorecard, panels), by_judge)
-    served["recent"] = bad_served(gating(scorecard, recent_panels(scorecard, options)), {})["overall"]
-    whole = {"format_version": 1, "criteria": criteria, "bad_served": served}
-    return dict(_plain(whole)) | outcome_report(tallies)
-
-
-def outcome_report(tallies: Iterable[Tally]) -> dict[str, Any]:
-    """The part of the report that needs no labels."""
-    return dict(_plain(outcome_figures(tallies)))
+    recent = bad_served(gating(scorecard, recent_panels(scorecard, options)), {}).overall
+    return Report(
+        criteria=criteria,
+        bad_served=bad_served(gating(scorecard, panels), by_judge).model_copy(update={"recent": recent}),
+        **dict(gate_report(tallies)),
+    )
 
 
 class _Section:
@@ -103,49 +112,52 @@ class _Section:
             slices[f"generator:{name}"] = np.array([generator == name for generator in generators])
         return slices
 
-    def json(self) -> dict[str, Any]:
+    def report(self) -> CriterionReport:
+        panel, answers = self.panel, self.answers
+        return CriterionReport(
+            scale=self.options.level if panel.numbered else "pass_fail",
+            items=int(self.everything.sum()),
+            labels=len(panel.label_case),
+            tied=int((self.everything & (panel.majority < 0)).sum()),
+            ignored=panel.ignored,
+            weighted=bool(np.ptp(panel.weights) > 0),
+            humans=self._humans(),
+            judges={judge[0]: self._judge(judge, own) for judge, own in answers.items()},
+            best_judge=self._best(),
+            judge_pairs=[
+                JudgePair(judges=[one[0], other[0]], **raters.pair(panel, answers[one].marks, answers[other].marks))
+                for one, other in combinations(list(answers)[:_MOST_PAIRED_JUDGES], 2)
+            ],
+        )
+
+    def _humans(self) -> Humans:
         panel = self.panel
 
-        def people(rows: Bools) -> dict[str, Estimate]:
-            return raters.panel_figures(panel, rows, self.options.level)
+        def agreement(rows: Bools) -> PanelAgreement:
+            return PanelAgreement(**raters.panel_figures(panel, rows, self.options.level))
 
-        return {
-            "scale": self.options.level if panel.numbered else "pass_fail",
-            "items": int(self.everything.sum()),
-            "labels": len(panel.label_case),
-            "tied": int((self.everything & (panel.majority < 0)).sum()),
-            "ignored": panel.ignored,
-            "weighted": bool(np.ptp(panel.weights) > 0),
-            "humans": {
-                "raters": len(panel.raters),
-                "fail_rate": share(panel.fails[panel.decided], panel.weights[panel.decided]),
-                **people(self.everything),
-                "pairs": raters.rater_pairs(panel),
-                "against_the_rest": raters.against_the_rest(panel),
-                "slices": {name: people(rows) for name, rows in self.slices.items()},
-                "rounds": {name: people(rows) for name, rows in self.rounds.items()},
-            },
-            "judges": {judge[0]: self._judge(judge, answers) for judge, answers in self.answers.items()},
-            "best_judge": self._best(),
-            "judge_pairs": [
-                {"judges": [one[0], other[0]]} | self._pair(self.answers[one].marks, self.answers[other].marks)
-                for one, other in combinations(list(self.answers)[:_MOST_PAIRED_JUDGES], 2)
-            ],
-        }
+        return Humans(
+            raters=len(panel.raters),
+            fail_rate=share(panel.fails[panel.decided], panel.weights[panel.decided]),
+            **dict(agreement(self.everything)),
+            pairs=raters.rater_pairs(panel),
+            against_the_rest=raters.against_the_rest(panel),
+            slices={name: agreement(rows) for name, rows in self.slices.items()},
+            rounds={name: agreement(rows) for name, rows in self.rounds.items()},
+        )
 
-    def _best(self) -> dict[str, Any] | None:
-        """The judge with the highest kappa, and its lead over the next."""
+    def _best(self) -> BestJudge | None:
         panel, marks = self.panel, {judge: answers.marks for (judge, _), answers in self.answers.items()}
-        kappas = {judge: self._pair(own, panel.majority)["cohen_kappa"].value for judge, own in marks.items()}
+        kappas = {judge: raters.pair(panel, own, panel.majority)["cohen_kappa"].value for judge, own in marks.items()}
         ranked = sorted((-kappa, judge) for judge, kappa in kappas.items() if kappa is not None)
         if len(ranked) < 2:
             return None
         (_, best), (_, second) = ranked[:2]
         lead = kappa_lead(marks[best], marks[second], panel.majority, panel.weights, len(panel.marks))
-        return None if lead.value is None else {"judge": best, "next": second, "lead": lead}
+        return None if lead.value is None else BestJudge(judge=best, next=second, lead=lead)
 
-    def _judge(self, judge: Judge, answers: Answers) -> dict[str, Any]:
-        panel, judged = self.panel, answers.marks >= 0
+    def _judge(self, judge: Judge, answers: Answers) -> JudgeReport:
+        panel, judged = self.panel, (answers.marks >= 0) & self.everything
         drift = find_drift(self.scorecard, panel, answers, self.options.approved.get((self.criterion, judge)))
         gaps = judges.shortfalls(panel, answers, drift.since_recovery(len(panel.cases)))
         conclusion, summary = judges.conclude(gaps, drift)
@@ -154,50 +166,48 @@ class _Section:
                 " Its specificity is understated: some drafts that it failed were revised, and no labelled draft "
                 'stands for them. Review rounds with review.drafts = "all" include such drafts.'
             )
-        overall = self._scored(answers, self.everything)
-        slices = {name: self._scored(answers, rows) for name, rows in self.slices.items() if judged[rows].any()}
-        return {
-            "rubric_version": judge[1],
-            "conclusion": conclusion,
-            "summary": summary,
-            **overall,
-            **judges.details(panel, answers),
-            "shortfall": gaps,
-            "drift": {
-                "drifted": bool(drift.episodes),
-                "active": drift.active,
-                "below_band": overall["below_band"] or slices.get("new", {}).get("below_band", False),
-                "rule": drift.rule,
-                "episodes": [
-                    {"metric": e.test.metric, "slice": e.test.slice, "rule": e.test.rule}
-                    | {"began_at_item": e.began + 1, "ended_at_item": e.ended and e.ended + 1}
-                    for e in drift.episodes
-                ],
-            },
-            **raters.against_raters(panel, answers.marks),
-            "slices": slices,
-            "rounds": {name: self._scored(answers, rows) for name, rows in self.rounds.items() if judged[rows].any()},
-            "versions": {
-                str(other[1]): overall if other == judge else self._scored(panel.answers(other), self.everything)
+        overall, confidences = self._scores(answers, self.everything), judges.confidences(panel, answers, judged)
+        slices = {name: self._scores(answers, rows) for name, rows in self.slices.items() if judged[rows].any()}
+        return JudgeReport(
+            rubric_version=judge[1],
+            conclusion=conclusion,
+            summary=summary,
+            **dict(overall),
+            items=int((judged & (panel.majority >= 0)).sum()),
+            tied=int((judged & (panel.majority < 0)).sum()),
+            confusion=judges.confusion(panel, answers),
+            reliability=reliability(*confidences),
+            thresholds=thresholds(*confidences),
+            shortfall=gaps,
+            drift=_drift_state(drift, below_band=overall.below_band or ("new" in slices and slices["new"].below_band)),
+            kappa_with_a_rater=raters.kappa_with_a_rater(panel, answers.marks),
+            against_raters=raters.against_raters(panel, answers.marks),
+            slices=slices,
+            rounds={name: self._scores(answers, rows) for name, rows in self.rounds.items() if judged[rows].any()},
+            versions={
+                str(other[1]): overall if other == judge else self._scores(panel.answers(other), self.everything)
                 for other in panel.judges
                 if other[0] == judge[0] and other[1] is not None
             },
-        }
+        )
 
-    def _scored(self, answers: Answers, rows: Bools) -> dict[str, Any]:
+    def _scores(self, answers: Answers, rows: Bools) -> Scores:
         found = bands(self.panel, answers, rows)
-        return judges.figures(self.panel, answers, rows) | {
-            "band": {metric: band._asdict() for metric, band in found.items()},
-            "below_band": any(band.below for band in found.values()),
-        }
-
-    def _pair(self, one: Ints, other: Ints) -> dict[str, Estimate]:
-        return pair_figures(one, other, self.panel.weights, self.panel.points, self.panel.ordered)
+        below = any(band.below for band in found.values())
+        return Scores(**judges.figures(self.panel, answers, rows), band=found, below_band=below)
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, Estimate):
-        return value.json()
-    if isinstance(value, dict):
-        return {key: _plain(inner) for key, inner in value.items()}
-    return [_plain(inner) for inner in value] if isinstance(value, list) else value
+def _drift_state(drift: Drift, below_band: bool) -> DriftState:
+    episodes = [
+        DriftEpisode(
+            metric=episode.test.metric,
+            slice=episode.test.slice,
+            rule=episode.test.rule,
+            began_at_item=episode.began + 1,
+            ended_at_item=episode.ended and episode.ended + 1,
+        )
+        for episode in drift.episodes
+    ]
+    return DriftState(
+        drifted=bool(episodes), active=drift.active, below_band=below_band, rule=drift.rule, episodes=episodes
+    )

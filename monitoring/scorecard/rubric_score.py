@@ -10,7 +10,7 @@ from monitoring.statistics.accuracy import class_figures, reasoning_figures
 from monitoring.statistics.estimate import Estimate, paired_difference
 from schemas import limits
 from schemas.record import Mark
-from schemas.rubrics import Figure, Flip
+from schemas.rubrics import Flip
 
 _SPECIFICITY_WEIGHT = 3
 _FLIPS_KEPT = 50
@@ -58,48 +58,44 @@ class Scoring:
         return round(sum(self.points(each, after[each]) - self.points(each, before[each]) for each in both), 9)
 
 
-def _label_figures(answers: Answers, weights: Sequence[float]) -> dict[str, Figure]:
+def _label_figures(answers: Answers, weights: Sequence[float]) -> dict[str, Estimate]:
     truth = np.array([example.fails for example in answers], dtype=bool)
     said = np.array([answer.fails for answer in answers.values()], dtype=bool)
     found = class_figures(truth, said, np.array(weights, dtype=float))
-    return {name: _figure(found[name]) for name in ("specificity", "recall")}
+    return {name: found[name] for name in ("specificity", "recall")}
 
 
-def figures(answers: Answers) -> dict[str, Figure]:
+def figures(answers: Answers) -> dict[str, Estimate]:
     """Fails with no rationale count for specificity, and are left out of the two reasoning figures."""
     said = np.array([answer.fails for answer in answers.values()], dtype=bool)
     explained = np.array([example.explained for example in answers], dtype=bool)
     same = np.array([answer.same_reason for answer in answers.values()], dtype=float)
     reasons = reasoning_figures(said[explained], same[explained], np.ones(int(explained.sum())))
-    return _label_figures(answers, [1] * len(answers)) | {name: _figure(each) for name, each in reasons.items()}
+    return _label_figures(answers, [1] * len(answers)) | reasons
 
 
-def _on_traffic(answers: Answers) -> dict[str, Figure]:
+def _on_traffic(answers: Answers) -> dict[str, Estimate]:
     """Rounds draw far more than their share of the judge's fails, so the plain figures are not those of traffic."""
     weights = {example: example.weight for example in answers if example.weight}
     found = _label_figures({example: answers[example] for example in weights}, list(weights.values()))
     return {name: figure for name, figure in found.items() if figure.n}
 
 
-def _differences(before: Answers, after: Answers) -> dict[str, Figure]:
+def _differences(before: Answers, after: Answers) -> dict[str, Estimate]:
     """After minus before, paired by example. Both must have the same examples."""
 
-    def paired(examples: list[Example], with_reason: bool = False) -> Figure:
+    def paired(examples: list[Example], with_reason: bool = False) -> Estimate:
         hits = (
             [side[each].is_right(each) if with_reason else side[each].fails == each.fails for each in examples]
             for side in (before, after)
         )
-        return _figure(paired_difference(*hits))
+        return paired_difference(*hits)
 
     return {
         "specificity": paired([each for each in before if each.fails]),
         "recall": paired([each for each in before if not each.fails]),
         "right_reason_recall": paired([each for each in before if each.explained], with_reason=True),
     }
-
-
-def _figure(estimate: Estimate) -> Figure:
-    return Figure(**estimate.json())
 
 
 def compared(before: Answers, after: Answers) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Whether a judge that is 80% sure is right 80% of the time. Confidence is in the label that the judge gave."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +10,22 @@ from schemas.record import Mark
 
 BINS = 10
 THRESHOLDS = (0.6, 0.7, 0.8, 0.9, 1.0)
+
+
+@dataclass(frozen=True)
+class ConfidenceBin:
+    above: float
+    up_to: float
+    confidence: float
+    accuracy: Estimate
+
+
+@dataclass(frozen=True)
+class ConfidenceThreshold:
+    threshold: float
+    sent_to_people: Estimate
+    wrong_among_rest: Estimate
+    errors_caught: Estimate
 
 
 def confidence_in(label: Mark, samples: Sequence[Mark]) -> float:
@@ -39,29 +55,29 @@ def calibration_figures(confidence: Floats, right: Bools, weights: Floats) -> di
     }
 
 
-def reliability(confidence: Floats, right: Bools, weights: Floats) -> list[dict[str, Any]]:
+def reliability(confidence: Floats, right: Bools, weights: Floats) -> list[ConfidenceBin]:
     """The bins that hold anything: each one's mean confidence, and how often the judge was right in it."""
     bins = _bin(confidence)
     return [
-        {
-            "above": index / BINS,
-            "up_to": (index + 1) / BINS,
-            "confidence": round(float(np.average(confidence[bins == index], weights=weights[bins == index])), 12),
-            "accuracy": share(right[bins == index], weights[bins == index]),
-        }
+        ConfidenceBin(
+            above=index / BINS,
+            up_to=(index + 1) / BINS,
+            confidence=round(float(np.average(confidence[bins == index], weights=weights[bins == index])), 12),
+            accuracy=share(right[bins == index], weights[bins == index]),
+        )
         for index in np.unique(bins).tolist()
     ]
 
 
-def thresholds(confidence: Floats, right: Bools, weights: Floats) -> list[dict[str, Any]]:
+def thresholds(confidence: Floats, right: Bools, weights: Floats) -> list[ConfidenceThreshold]:
     """If verdicts below a confidence went to people: how many would, and how many of the rest would be wrong."""
     return [
-        {
-            "threshold": threshold,
-            "sent_to_people": share(confidence < threshold, weights),
-            "wrong_among_rest": share(~right[confidence >= threshold], weights[confidence >= threshold]),
-            "errors_caught": share(confidence[~right] < threshold, weights[~right]),
-        }
+        ConfidenceThreshold(
+            threshold=threshold,
+            sent_to_people=share(confidence < threshold, weights),
+            wrong_among_rest=share(~right[confidence >= threshold], weights[confidence >= threshold]),
+            errors_caught=share(confidence[~right] < threshold, weights[~right]),
+        )
         for threshold in (THRESHOLDS if len(confidence) else ())
     ]
 

@@ -6,12 +6,13 @@ of about two items, so that a sample with no disagreement does not claim certain
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from schemas.estimate import Estimate as Estimate
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -20,22 +21,6 @@ Bools = NDArray[np.bool_]
 Z = 1.959963984540054
 _DRAWS = 2000
 _MOST_KINDS = 400
-
-
-@dataclass(frozen=True, slots=True)
-class Estimate:
-    """`value` is None where the figure is undefined. `n` counts the items behind it, whatever their weights."""
-
-    value: float | None = None
-    low: float | None = None
-    high: float | None = None
-    n: int = 0
-
-    def json(self) -> dict[str, Any]:
-        return {"value": self.value, "low": self.low, "high": self.high, "n": self.n}
-
-    def __str__(self) -> str:
-        return "undefined" if self.value is None else f"{self.value:.2f} [{self.low:.2f}, {self.high:.2f}]"
 
 
 def bounded(value: float, low: float, high: float, n: int) -> Estimate:

@@ -49,8 +49,12 @@ def scorecard_of(*parts, **options):
     return scorecard
 
 
+def report_json(*arguments):
+    return report(*arguments).model_dump(mode="json")
+
+
 def section(*parts, **options):
-    return report(scorecard_of(*parts), (), Options(**options))["criteria"]["grounded"]
+    return report_json(scorecard_of(*parts), (), Options(**options))["criteria"]["grounded"]
 
 
 def judged(*parts, **options):

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -113,7 +114,7 @@ def _evidence(joined: Joined, panel: Panel, answers: Answers, drift: Drift, end:
         ],
         "recent": {metric: found[metric].json() for metric in ("specificity", "recall", "reasoning_agreement")},
         "shortfall": {metric: gap.json() for metric, gap in shortfalls(panel, answers, recent).items()},
-        "band": {metric: band._asdict() for metric, band in bands(panel, answers, recent).items()},
+        "band": {metric: asdict(band) for metric, band in bands(panel, answers, recent).items()},
     }
 
 
@@ -131,7 +132,7 @@ def set_gauges(joined: Joined, options: Options) -> None:
         metrics.JUDGE_SCORE.labels(*names).set(value)
     for criterion in panels:
         metrics.LABELLED.labels(criterion).set(len(scorecard.cases(criterion)))
-    served = bad_served(gating(scorecard, panels), {})["overall"].value
+    served = bad_served(gating(scorecard, panels), {}).overall.value
     metrics.BAD_SERVED.set(math.nan if served is None else served)
     metrics.DRIFT_ACTIVE.clear()
     for criterion in scorecard.criteria:

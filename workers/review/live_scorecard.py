@@ -7,8 +7,10 @@ from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple, TypeVar
 
+from monitoring.scorecard.outcomes import gate_report
 from monitoring.scorecard.panel import majority
-from monitoring.scorecard.report import Options, outcome_report, report
+from monitoring.scorecard.report import Options, report
+from monitoring.scorecard.report_types import Report
 from monitoring.scorecard.scorecard import Case, Judge
 from monitoring.statistics.estimate import Estimate
 from schemas.gate import Verdict
@@ -43,7 +45,7 @@ class LiveScorecard:
         self.settings, self.reviews, self.traffic, self._rubrics = settings, reviews, traffic, rubrics
         self._thread = ThreadPoolExecutor(1, "scorecard")
         self._joined: Joined | None = None
-        self._report: tuple[object, dict[str, Any]] | None = None
+        self._report: tuple[object, Report] | None = None
         self._disagreements: tuple[int, list[Disagreement]] = (0, [])
 
     async def catch_up(self) -> None:
@@ -70,19 +72,19 @@ class LiveScorecard:
                 if judge != (lineage.model, lineage.live.number):
                     retired.add((criterion, judge))
                 if level := history.level_at_approval(criterion, judge[1], judge[0]):
-                    approved[criterion, judge] = {metric: Estimate(**dict(figure)) for metric, figure in level.items()}
+                    approved[criterion, judge] = level
         return Options(retired=retired, approved=approved)
 
-    async def report(self, **choices: Any) -> dict[str, Any]:
+    async def report(self, **choices: Any) -> Report:
         """Worked out again only if a labelled id has changed. `choices` are Options."""
         options = replace(await self.options(), **choices)
 
-        def compute(joined: Joined) -> dict[str, Any]:
+        def compute(joined: Joined) -> Report:
             if not self._report or self._report[0] != (joined.version, options):
                 self._report = (joined.version, options), report(joined.scorecard, (), options)
             return self._report[1]
 
-        return await self.use(compute) | outcome_report(self.traffic.view.tallies())
+        return (await self.use(compute)).with_outcomes(gate_report(self.traffic.view.tallies()))
 
     async def disagreements(self, criterion: str | None = None, limit: int = 50, offset: int = 0) -> list[Disagreement]:
         """Verdicts that differ from the panel's majority, the latest labelled first."""

@@ -4,8 +4,9 @@ import logging
 from collections.abc import Iterable, Sequence
 
 from schemas.errors import BadInput
+from schemas.estimate import Estimate
 from schemas.labels import Erasure, id_digest
-from schemas.rubrics import Figure, Rubric, RubricEvent
+from schemas.rubrics import Rubric, RubricEvent
 from schemas.topics import Entry, Topic
 from workers.rubrics.lineage import Lineage, Version
 from workers.views.memory import MemoryView
@@ -72,7 +73,7 @@ class RubricHistory(MemoryView):
         """Every version that waits for a person."""
         return [version for lineage in self.lineages.values() for version in lineage.candidates]
 
-    def level_at_approval(self, criterion: str, version: int | None, judge: str) -> dict[str, Figure] | None:
+    def level_at_approval(self, criterion: str, version: int | None, judge: str) -> dict[str, Estimate] | None:
         """How a tuned version did on the test split's sample of traffic, if this judge model was the one measured."""
         lineage = self.lineages.get(criterion)
         found = lineage.versions.get(version or 0) if lineage else None

@@ -15,6 +15,7 @@ from jurat.cli.output import print_json
 from jurat.cli.reporting.inputs import Files
 from jurat.files import add_column_option
 from monitoring.scorecard.report import Options, report
+from monitoring.scorecard.report_types import Report
 from monitoring.statistics.agreement import Level
 from schemas.errors import BadInput, describe
 from schemas.record import Mark
@@ -125,7 +126,7 @@ def _criterion(args: argparse.Namespace, marks: set[Mark]) -> Criterion:
         raise BadInput(describe(error)) from None
 
 
-def _show(args: argparse.Namespace, figures: dict[str, Any]) -> int:
+def _show(args: argparse.Namespace, figures: Report) -> int:
     if args.json:
         print_json(figures)
     else:

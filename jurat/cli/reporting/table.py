@@ -7,7 +7,7 @@ from rich.text import Text
 
 from jurat.cli.output import printable
 from jurat.report import wording
-from jurat.report.wording import Json
+from monitoring.scorecard.report_types import CriterionReport, Report
 
 _COLOURS = {"as_good": "green", "worse": "red", "too_few_labels": "yellow"}
 _KEY = (
@@ -18,65 +18,67 @@ _KEY = (
 _IN_TABLE = ("specificity", "recall", "cohen_kappa", "mae", "reasoning_agreement", "ece", "brier")
 
 
-def print_report(report: Json) -> None:
+def print_report(report: Report) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 240
-    if not report["criteria"]:
+    if not report.criteria:
         console.print("No labels yet. `jurat review start` draws a round, and `jurat labels import` reads a file.")
-    for name, criterion in report["criteria"].items():
+    for name, criterion in report.criteria.items():
         _criterion(console, name, criterion)
     _gate(console, report)
-    if report["criteria"]:
+    if report.criteria:
         console.print(_KEY, style="dim")
 
 
-def _criterion(console: Console, name: str, criterion: Json) -> None:
-    humans = criterion["humans"]
+def _criterion(console: Console, name: str, criterion: CriterionReport) -> None:
+    humans = criterion.humans
     console.print(f"Criterion: {printable(name)}", style="bold")
     console.print(wording.sample(criterion))
-    agreement = [f"{title} {wording.figure(humans[key])}" for key, title in wording.AGREEMENT.items()]
-    console.print(f"Raters with each other: {', '.join(agreement)} (n={humans['alpha']['n']:,})")
-    if not criterion["judges"]:
+    agreement = [f"{title} {wording.figure(getattr(humans, key))}" for key, title in wording.AGREEMENT.items()]
+    console.print(f"Raters with each other: {', '.join(agreement)} (n={humans.alpha.n:,})")
+    if not criterion.judges:
         console.print("No verdict is on a labelled draft.\n")
         return
     metrics = {key: title for key, title in wording.defined(criterion).items() if key in _IN_TABLE}
     gap = " " if console.width > 40 + 21 * len(metrics) else "\n"
     table = _table("Judge", "n", *metrics.values())
     for judge, found in wording.ranked(criterion):
-        version = "" if found["rubric_version"] is None else f" (rubric {found['rubric_version']})"
+        version = "" if found.rubric_version is None else f" (rubric {found.rubric_version})"
         table.add_row(
             printable(judge) + version,
-            f"{found['items']:,}",
-            *(wording.figure(found[key]).replace(" ", gap, 1) for key in metrics),
+            f"{found.items:,}",
+            *(wording.figure(getattr(found, key)).replace(" ", gap, 1) for key in metrics),
         )
     console.print(table)
     for judge, found in wording.ranked(criterion):
-        named = (f"{printable(judge)}: ", _COLOURS[found["conclusion"]])
-        console.print(Text.assemble(named, f"{found['summary']} Drift alarm: {wording.drift(found)}."))
+        named = (f"{printable(judge)}: ", _COLOURS[found.conclusion])
+        console.print(Text.assemble(named, f"{found.summary} Drift alarm: {wording.drift(found)}."))
     if choice := wording.choice(criterion):
         console.print(printable(choice), style="bold")
     console.print()
 
 
-def _gate(console: Console, report: Json) -> None:
-    served, outcomes, rates = report["bad_served"], report["outcomes"], report["pass_rate_by_attempt"]
-    if served["overall"]["n"]:
-        found = f"{wording.percent(served['overall'])} (n={served['overall']['n']:,})"
+def _gate(console: Console, report: Report) -> None:
+    served, outcomes, rates = report.bad_served, report.outcomes, report.pass_rate_by_attempt
+    if served.overall.n:
+        found = f"{wording.percent(served.overall)} (n={served.overall.n:,})"
         console.print(f"Served explanations that people would fail: {found}\n", style="bold")
-    elif any(share["n"] for share in served["by_judge"].values()):
+    elif any(share.n for share in served.by_judge.values()):
         table = _table("If this judge were the gate", "n", "Served, but people would fail it")
-        for judge, share in served["by_judge"].items():
-            table.add_row(printable(judge), f"{share['n']:,}", wording.percent(share))
+        for judge, share in served.by_judge.items():
+            table.add_row(printable(judge), f"{share.n:,}", wording.percent(share))
         console.print(table)
-    if outcomes["total"]:
+    if outcomes.total:
         console.print(
-            "Decisions: {total:,}; {served:,} served, {revised:,} revised, {dropped:,} dropped.".format_map(outcomes)
+            "Decisions: {total:,}; {served:,} served, {revised:,} revised, {dropped:,} dropped.".format(
+                **dict(outcomes)
+            )
         )
         revisions = range(1, max(map(len, rates.values())))
         table = _table("Generator", "n", "Passed at first", *(f"By revision {n}" for n in revisions))
         for generator, own in rates.items():
-            table.add_row(printable(generator), f"{own[0]['n']:,}", *map(wording.percent, own))
+            table.add_row(printable(generator), f"{own[0].n:,}", *map(wording.percent, own))
         console.print(table)
 
 

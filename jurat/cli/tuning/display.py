@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 from jurat.cli.output import print_table, printable
-from schemas.rubrics import Evidence, Figure, Rubric
+from schemas.estimate import Estimate
+from schemas.rubrics import Evidence, Rubric
 from workers.rubrics.text import rubric_text
 
 if TYPE_CHECKING:
@@ -63,7 +64,7 @@ def _counted(title: str, count: int, listed: int) -> str:
     return f"{title}: {count}" + (f" (the first {listed}; --json has more)" if count > listed else "")
 
 
-def _shown(figure: Figure | None, sign: str = "") -> str:
+def _shown(figure: Estimate | None, sign: str = "") -> str:
     if figure is None or figure.value is None:
         return "-"
     return f"{figure.value:{sign}.2f} [{figure.low:{sign}.2f}, {figure.high:{sign}.2f}]"

@@ -3,6 +3,7 @@
 from typing import Any
 
 from jurat.cli.tuning.display import print_evidence, rubric_json, say
+from schemas.estimate import Estimate
 from workers.rubrics.lineage import Version
 from workers.rubrics.text import rubric_diff
 from workers.tuning.tune import Tuned
@@ -15,9 +16,8 @@ def tuned_json(tuned: Tuned, candidate: Version | None) -> dict[str, Any]:
     if not tuned.improved:
         if tuned.best is not tuned.start:
             tried = found
-        nothing = {"value": 0.0, "low": 0.0, "high": 0.0}
         difference = {
-            name: each.model_copy(update=nothing) if each.n else each for name, each in evidence.difference.items()
+            name: Estimate(0.0, 0.0, 0.0, each.n) if each.n else each for name, each in evidence.difference.items()
         }
         found = found | rubric_json(tuned.start) | {"diff": "", "after": evidence.before, "difference": difference}
         found |= {"fixed_count": 0, "broken_count": 0, "fixed": [], "broken": [], "on_traffic": {}}

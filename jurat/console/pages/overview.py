@@ -1,7 +1,7 @@
 """The first screen: is the judge sound, what gets through, what waits for me, and is the pipeline keeping up?"""
 
 import asyncio
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from aiohttp import web
 
@@ -10,6 +10,7 @@ from jurat.console.pages.judges import gate_judge
 from jurat.console.pages.pipeline import pace_of
 from jurat.console.rendering import page, see
 from jurat.console.services import services_of
+from monitoring.scorecard.report_types import CriterionReport, JudgeReport
 from workers.rubrics.lineage import Lineage
 
 routes = web.RouteTableDef()
@@ -18,21 +19,22 @@ routes = web.RouteTableDef()
 class Standing(NamedTuple):
     name: str
     conclusion: str
-    judge: dict[str, Any] | None = None
+    judge: JudgeReport | None = None
     measured_on: str | None = None
     """What the figures are of, if not the live rubric under the gate's model."""
 
 
-def _standing(lineage: Lineage, figures: dict[str, Any] | None) -> Standing:
+def _standing(lineage: Lineage, figures: CriterionReport | None) -> Standing:
     """Labels on an earlier rubric say nothing of the live one. Those on another model are named as such."""
     name, live = lineage.criterion, lineage.live.number
-    if not (judge := gate_judge(figures, lineage.model)):
+    model, judge = gate_judge(figures, lineage.model)
+    if not judge:
         return Standing(name, "no_labels")
-    if judge["rubric_version"] not in (None, live):
-        return Standing(name, "no_labels", judge, f"version {judge['rubric_version']}; version {live} is live now")
-    if any(event.model == judge["name"] != lineage.model for event in lineage.events):
-        return Standing(name, "no_labels", judge, f"{judge['name']}; {lineage.model} judges now")
-    return Standing(name, judge["conclusion"], judge, None if judge["name"] == lineage.model else judge["name"])
+    if judge.rubric_version not in (None, live):
+        return Standing(name, "no_labels", judge, f"version {judge.rubric_version}; version {live} is live now")
+    if any(event.model == model != lineage.model for event in lineage.events):
+        return Standing(name, "no_labels", judge, f"{model}; {lineage.model} judges now")
+    return Standing(name, judge.conclusion, judge, None if model == lineage.model else model)
 
 
 @routes.get("/")
@@ -43,7 +45,7 @@ async def get_overview(request: web.Request) -> web.Response:
         return see("/review")
     figures, history = services.figures, services.rubrics.history
     report, status, queue = await asyncio.gather(figures.report.get(), figures.status.get(), services.queue.refresh())
-    measured = report.value["criteria"] if report.value else {}
+    measured = report.value.criteria if report.value else {}
     criteria = [_standing(history.lineage(name), measured.get(name)) for name in services.settings.criteria]
     return await page(
         request,

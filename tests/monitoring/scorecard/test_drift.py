@@ -5,18 +5,17 @@ import pytest
 
 from benchmarks.drift import false_alarms, items_to_find
 from benchmarks.panels import World
-from monitoring.scorecard.report import report
 from monitoring.statistics.estimate import proportion
 from monitoring.statistics.sampling import allocate
 from monitoring.statistics.shifts import ShiftDetector
 from schemas.labels import Finding, Round, RoundItem, reason_pair
 from schemas.settings.monitor import MonitorSettings
 from schemas.settings.review import ReviewSettings
-from tests.support.panels import judged, label, panel, scorecard_of, verdict
+from tests.support.panels import judged, label, panel, report_json, scorecard_of, verdict
 
 
 def drift_of(scorecard):
-    return report(scorecard)["criteria"]["grounded"]["judges"]["model-a"]["drift"]
+    return report_json(scorecard)["criteria"]["grounded"]["judges"]["model-a"]["drift"]
 
 
 def test_a_judge_as_good_as_a_rater_misses_the_band_but_does_not_drift():

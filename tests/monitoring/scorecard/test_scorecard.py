@@ -12,13 +12,13 @@ from schemas.gate import Tally
 from schemas.labels import Finding, Item, Round, RoundItem, reason_pair
 from schemas.record import now
 from schemas.settings.monitor import MonitorSettings
-from tests.support.panels import judged, label, panel, scorecard_of, section, verdict
+from tests.support.panels import judged, label, panel, report_json, scorecard_of, section, verdict
 
 
 def test_duplicates_corrections_and_late_verdicts_give_the_figures_of_a_clean_replay():
     labels, verdicts = panel(range(80))
     messy = scorecard_of(([one | {"label": "fail"} for one in labels], []))
-    report(messy)
+    report_json(messy)
     shuffled = random.Random(0).sample(verdicts * 2, 160)
     for part in scorecard_of((labels + labels, shuffled)).cases("grounded"):
         for one in part.labels.values():
@@ -26,7 +26,7 @@ def test_duplicates_corrections_and_late_verdicts_give_the_figures_of_a_clean_re
         for one in part.verdicts.values():
             messy.add_verdict(one)
 
-    assert report(messy) == report(scorecard_of((labels, verdicts)))
+    assert report_json(messy) == report_json(scorecard_of((labels, verdicts)))
 
 
 def test_a_label_joins_the_draft_that_it_names_or_else_the_last():
@@ -87,10 +87,10 @@ def test_the_share_of_bad_text_served_is_weighted_and_counts_a_draft_once():
     scorecard = scorecard_of(([*labels, *(one | {"criterion": "tone"} for one in labels)], []))
     for item_id, outcome in zip("abc", ("revised", "served", "dropped"), strict=True):
         scorecard.add_item(Item(item_id=item_id, text="A text.", outcome=outcome))
-    found = report(scorecard)["bad_served"]["overall"]
+    found = report_json(scorecard)["bad_served"]["overall"]
 
     assert (found["value"], found["n"]) == (0.25, 2)
-    assert report(scorecard)["bad_served"]["recent"] == found
+    assert report_json(scorecard)["bad_served"]["recent"] == found
 
 
 def test_slices_follow_the_generator_and_the_items_age():
@@ -98,7 +98,7 @@ def test_slices_follow_the_generator_and_the_items_age():
     for n in range(30):
         added = now() - timedelta(days=5 if n < 10 else 50)
         scorecard.add_item(Item(item_id=n, text="A text.", generator=f"g{n % 2}", item_added_at=added))
-    slices = report(scorecard, (), Options())["criteria"]["grounded"]["judges"]["model-a"]["slices"]
+    slices = report_json(scorecard, (), Options())["criteria"]["grounded"]["judges"]["model-a"]["slices"]
 
     assert {name: one["accuracy"]["n"] for name, one in slices.items()} == {
         "new": 10,
@@ -112,7 +112,7 @@ def test_reasoning_figures_count_fails_for_the_same_reason():
     scorecard = scorecard_of((labels, [verdict(n, "fail" if n else "pass", reason="because") for n in range(4)]))
     for n, same in ((1, True), (2, True), (3, False)):
         scorecard.add_finding(Finding(item_id=n, same_reason={reason_pair("because", f"why {n}"): same}))
-    found = report(scorecard)["criteria"]["grounded"]["judges"]["model-a"]
+    found = report_json(scorecard)["criteria"]["grounded"]["judges"]["model-a"]
 
     assert found["reasoning_agreement"]["value"] == pytest.approx(2 / 3)
     assert found["right_reason_recall"]["value"] == 0.5
@@ -120,7 +120,7 @@ def test_reasoning_figures_count_fails_for_the_same_reason():
 
 def test_pass_rates_add_up_by_attempt():
     tallies = [Tally("g", "served", 1, 6), Tally("g", "revised", 3, 3), Tally("g", "dropped", 4, 1)]
-    found = report(scorecard_of(), tallies)
+    found = report_json(scorecard_of(), tallies)
 
     assert [rate["value"] for rate in found["pass_rate_by_attempt"]["g"]] == [0.6, 0.6, 0.9, 0.9]
     assert found["outcomes"] == {"served": 6, "revised": 3, "dropped": 1, "total": 10}
@@ -150,7 +150,7 @@ def test_whatever_producers_publish_gives_a_finite_report_and_a_page(labels, ver
     scorecard = scorecard_of((labels, verdicts), settings=MonitorSettings(rule=rule))
     found = report(scorecard, (), Options(pass_mark=pass_mark))
 
-    assert json.loads(json.dumps(found, allow_nan=False)) == found
+    assert json.loads(json.dumps(found.model_dump(), allow_nan=False)) == json.loads(found.model_dump_json())
     assert len(labels) % 4 or "</html>" in render_page(found)
 
 

@@ -11,10 +11,19 @@ from sklearn import metrics
 from statsmodels.stats import inter_rater
 from statsmodels.stats.proportion import proportion_confint
 
-from monitoring.scorecard.report import report
 from monitoring.statistics.estimate import paired_difference, proportion, sign_test
 from monitoring.statistics.planner import items_for_kappa, items_for_share
-from tests.support.panels import MARKS, judged, label, read_labels, read_verdicts, scorecard_of, section, verdict
+from tests.support.panels import (
+    MARKS,
+    judged,
+    label,
+    read_labels,
+    read_verdicts,
+    report_json,
+    scorecard_of,
+    section,
+    verdict,
+)
 
 few = settings(max_examples=40)
 
@@ -154,7 +163,7 @@ def from_files(labels, verdicts=()):
         scorecard.add_label(one)
     for one in verdicts:
         scorecard.add_verdict(one)
-    return report(scorecard)["criteria"]
+    return report_json(scorecard)["criteria"]
 
 
 def test_textbook_values_are_reproduced(shared_data):

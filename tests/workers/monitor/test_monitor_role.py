@@ -8,11 +8,10 @@ from aiohttp import web
 from aiokafka.admin import RecordsToDelete
 from prometheus_client import REGISTRY
 
-from monitoring.scorecard.report import report
 from schemas.labels import Erasure, id_digest
 from schemas.record import now
 from schemas.topics import Topic
-from tests.support.panels import decision, label, panel, read_labels, read_verdicts, scorecard_of, verdict
+from tests.support.panels import decision, label, panel, read_labels, read_verdicts, report_json, scorecard_of, verdict
 from tests.support.scripted import by_marker
 from tests.support.site import GATE, eventually
 from workers.review.rounds import start_round
@@ -26,7 +25,7 @@ async def publish(site, part):
 async def figures(process):
     live = process.scorecard
     await live.catch_up()
-    return await live.report()
+    return (await live.report()).model_dump(mode="json")
 
 
 async def test_d2t_spans_through_kafka_gives_the_report_of_its_files(site, shared_data):
@@ -38,7 +37,7 @@ async def test_d2t_spans_through_kafka_gives_the_report_of_its_files(site, share
     for one in read_verdicts(verdicts):
         scorecard.add_verdict(one)
 
-    assert (await site.run("report", "--json")).json == report(scorecard)
+    assert (await site.run("report", "--json")).json == report_json(scorecard)
 
 
 @asynccontextmanager

@@ -88,7 +88,7 @@ async def test_unsure_drafts_get_a_queue_whose_labels_stay_out_of_the_figures(si
         figures = await live.report()
 
     assert (round["queue"], [one["item_id"] for one in round["items"]]) == ("low_confidence", ["1"])
-    assert figures["criteria"]["grounded"]["items"] == 1
+    assert figures.criteria["grounded"].items == 1
 
 
 async def test_an_imported_text_and_a_live_one_never_share_an_id(site):
