@@ -85,5 +85,5 @@ def test_a_damaged_table_of_words_is_refused():
 
 
 def test_scoring_does_not_import_scipy():
-    code = "import sys, monitoring.screens.overlap; sys.exit('scipy' in sys.modules)"
+    code = "import sys, monitoring.screens.overlap, monitoring.screens.answers; sys.exit('scipy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
