@@ -24,11 +24,10 @@ from pathlib import Path
 import psutil
 
 from benchmarks.brokers import bootstrap_of, kept_brokers
-from jurat.cli.roles import ROLES
 from schemas.topics import Topic
 from tests.support.scripted import ScriptedModel, error
 from tests.support.site import GATE, Site, eventually
-from workers.stream.status import backlog
+from workers.stream.status import GROUPS, backlog
 
 CRITERIA = ("grounded", "specific", "clear")
 
@@ -187,7 +186,7 @@ async def run_chaos(site, model, cluster, inputs, faults, pause=2.0):
 
     async def drained():
         # A revision goes round again, so the topics are looked at until nothing has moved.
-        partitions = [each for role in GATE for each in kafka.partitions[ROLES[role].reads]]
+        partitions = [each for role in GATE for each in kafka.partitions[GROUPS[role][role]]]
         before = await kafka.ends(partitions)
         lags = [(await backlog(kafka, role)).lag for role in GATE]
         return not any(lags) and before == await kafka.ends(partitions)

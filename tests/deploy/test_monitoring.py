@@ -48,8 +48,8 @@ def test_the_dashboards_queries_are_valid_promql(tmp_path):
 
 @pytest.mark.parametrize("file", [ALERTS, DASHBOARD], ids=["alerts", "dashboard"])
 def test_only_metrics_that_the_roles_export_are_used(file):
-    for role in ROLES.values():
-        importlib.import_module(role.module)
+    for package in ("runtime", "model", "monitor"):
+        importlib.import_module(f"workers.{package}.metrics")
     exported = set(re.findall(r"# TYPE (\w+)", generate_latest().decode()))
     used = {re.sub("_(bucket|count|sum)$", "", name) for name in re.findall(r"jurat_\w+", file.read_text())}
     assert used

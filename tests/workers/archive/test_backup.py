@@ -40,7 +40,6 @@ async def test_a_backup_restores_under_another_prefix_while_workers_run(site, ba
     assert (await site.run("backup", backup)).code == 0
     assert backup.stat().st_mode & 0o777 == 0o600
     async with elsewhere.runtime() as worker:
-        worker.runtime.health("judge")
         store = await configured_rubrics(worker)
         restored = await elsewhere.run("restore", backup, "--by", "ops-1")
         assert restored.code == 0, restored.err
@@ -51,7 +50,7 @@ async def test_a_backup_restores_under_another_prefix_while_workers_run(site, ba
             "proposed",
             "approved",
         ]
-        assert (await restore(worker, load(backup), "ops-1")).total() == 0
+        assert (await restore(worker.kafka, worker.rubrics, load(backup), "ops-1")).total() == 0
         assert (await store.rollback("grounded", "editor-1")).number == 1
     for topic in (Topic.LABELS, Topic.ITEMS):
         assert await stored(elsewhere, topic) == await stored(site, topic)

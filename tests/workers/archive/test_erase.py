@@ -76,7 +76,7 @@ async def test_an_id_leaves_the_topics_the_live_rubric_the_views_and_the_cache(s
     assert await rewrite._own_config(await site.kafka(), f"{site.prefix}.labels") == config
     async with site.runtime() as later:
         assert (await configured_rubrics(later)).history.live["grounded"] == store.history.live["grounded"]
-        assert not any((await erase(later, {GONE})).values())
+        assert not any((await erase(later.kafka, {GONE})).records.values())
 
 
 async def test_labels_and_corrections_that_arrive_meanwhile_are_kept(site, tmp_path):

@@ -186,7 +186,7 @@ async def test_an_erased_id_leaves_the_views_and_stays_out(site):
 async def test_old_decisions_are_pruned_with_their_counts(site):
     await site.publish("decisions", decision("a", "served"), decision("a", "served"), b"[]")
     async with site.runtime() as process:
-        view = process.scorecard.traffic.view
+        view = await process.traffic.ready()
         view.prune(now() - timedelta(days=1))
         assert (view.decision("a").outcome, view.tallies()) == ("served", [(None, "served", 1, 1)])
         view.prune(now() + timedelta(days=1))
