@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from schemas.gate import Fingerprint
 from schemas.record import Moment, Name, Record, now
 
 
@@ -31,6 +32,7 @@ class Flag(Record):
     id: Name
     item_id: Name
     attempt: int
+    fingerprint: Fingerprint | None = None
     rater: Name
     note: str
     at: Moment = Field(default_factory=now)

@@ -35,5 +35,7 @@ class FrozenSetRun(Record):
     criterion: Name
     judge: str
     rubric_version: int
-    said: dict[str, Mark] = Field(description="By draft: the hash of its id, a colon, and the attempt.")
+    said: dict[str, Mark] = Field(
+        description="By draft: the hash of its id, a colon, and its fingerprint or (from 0.1.0) its attempt."
+    )
     at: Moment = Field(default_factory=now)

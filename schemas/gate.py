@@ -22,6 +22,9 @@ def _check_text(text: str) -> str:
 Text = Annotated[str, AfterValidator(_check_text)]
 Outcome = Literal["served", "revised", "dropped"]
 
+Fingerprint = Annotated[str, Field(max_length=64)]
+"""What `fingerprint` gives. With an id, it names one draft."""
+
 RULES_JUDGE = "rules"
 """The `judge` of a verdict that a product rule gave, with no model."""
 
@@ -66,6 +69,9 @@ class Verdict(Record):
     label: Mark
     reason: str | None = None
     confidence: float | None = Field(None, ge=0, le=1, description="The share of k samples that gave this label.")
+    fingerprint: Fingerprint | None = Field(
+        None, description="Of the draft's text and context. Jurat sets it on a verdict that lies outside its decision."
+    )
 
 
 class Attempt(Frozen):

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from schemas.gate import Decision, Outcome, Text, Verdict, fingerprint
+from schemas.gate import Decision, Fingerprint, Outcome, Text, Verdict, fingerprint
 from schemas.record import Frozen, Mark, Moment, Name, Record, now
 
 Source = Literal["adversarial", "borderline", "sampled"]
@@ -15,14 +15,20 @@ Queue = Literal["sample", "low_confidence", "synthesised"]
 
 
 class Label(Record):
-    """One person's answer on one criterion for one draft. Their later answer replaces it."""
+    """One person's answer on one criterion for one draft. Their later answer replaces it.
+
+    The draft is named by `fingerprint`, else `text`, else `attempt`. With none of them it is the last draft.
+    """
 
     item_id: Name
     criterion: Name
     rater: Name
     label: Mark
     rationale: str | None = None
-    attempt: int | None = Field(None, ge=0, le=1_000_000, description="The draft that was labelled; else the last.")
+    attempt: int | None = Field(None, ge=0, le=1_000_000, description="0 is the first draft.")
+    text: str | None = Field(None, description="The text that was labelled.")
+    context: Any = Field(None, description="Tells apart drafts of one id that have the same text.")
+    fingerprint: Fingerprint | None = Field(None, description="Of the draft's text and context, as Jurat wrote it.")
     round: Name | None = None
     weight: float | None = Field(None, ge=1e-6, le=1e12, description="1 ÷ the draft's inclusion probability.")
     queue: Queue | None = Field(None, description="That of the round, where the round is not on record.")
@@ -48,6 +54,10 @@ class Item(Record):
     verdicts: list[Verdict] = []
     source: Source = "sampled"
 
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.text, self.context)
+
     @classmethod
     def of(cls, decision: Decision, attempt: int | None = None) -> Self | None:
         """The decision's draft of that number, or its last. None if it has no such draft."""
@@ -70,7 +80,7 @@ class Item(Record):
 
 
 def same_content(one: Item, other: Item) -> bool:
-    return fingerprint(one.text, one.context) == fingerprint(other.text, other.context)
+    return one.fingerprint == other.fingerprint
 
 
 class ReasonPair(Record):
@@ -117,6 +127,7 @@ class Erasure(Record):
 class RoundItem(Frozen):
     item_id: Name
     attempt: int = 0
+    fingerprint: Fingerprint | None = Field(None, description="Of the draft's text and context.")
     stratum: str = Field("", description="The outcome, with `/new` for an item that is new to the catalogue.")
     probability: float | None = Field(None, gt=0, le=1, description="Of being drawn. Null outside the sample queue.")
     weight: float | None = Field(None, ge=1e-6, le=1e12, description="How many drafts this one stands for.")
