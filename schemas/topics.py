@@ -52,6 +52,15 @@ class Entry(Protocol):
     headers: Sequence[tuple[str, bytes]]
 
 
+ADMITTED = "admitted"
+"""A header: when intake let an explanation in, in milliseconds. It is passed on to the decision or the dead letter."""
+
+
+def admitted_header(entry: Entry) -> list[tuple[str, bytes]]:
+    """The entry's `admitted` header, if it has one, to put on the record that follows from it."""
+    return [header for header in entry.headers if header[0] == ADMITTED]
+
+
 class Position(NamedTuple):
     """The last entry read from a partition. Its timestamp tells a topic from a new one of the same name."""
 

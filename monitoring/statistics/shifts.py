@@ -1,11 +1,15 @@
 """Changes in traffic that need no labels, found by ADWIN (Bifet and Gavaldà, 2007)."""
 
+from collections import deque
+from itertools import islice
 from typing import Any, NamedTuple
 
+import numpy as np
 from river import drift, stats, utils
 
 RECENT = 200
 """How many of the latest values make up a signal's present level."""
+_REMEMBERED = 20_000
 _LEAST_SHIFT = 0.05
 _FALSE_ALARM = 1e-5
 
@@ -23,7 +27,9 @@ class ShiftDetector:
         self._adwin = drift.ADWIN(delta=_FALSE_ALARM)
         self._recent: Any = utils.Rolling(stats.Mean, window_size=RECENT)
         self._seen = 0
-        self._settled: float | None = None
+        self._suspected = False
+        self._values: deque[float] = deque(maxlen=_REMEMBERED)
+        """Those since the last shift ended."""
 
     @property
     def level(self) -> float:
@@ -39,19 +45,30 @@ class ShiftDetector:
             if back:
                 self.accept()
             return back
-        # ADWIN forgets everything once it has seen a change, and the recent values may take a while to show its size.
-        earlier = self._adwin.estimation
+        self._values.append(value)
         self._adwin.update(value)
-        if self._adwin.drift_detected and self._settled is None:
-            self._settled, self._seen = float(earlier), 0
-        if self._settled is None or self._seen < RECENT // 2:
+        if self._adwin.drift_detected and not self._suspected:
+            self._suspected, self._seen = True, 0
+        # The values that set ADWIN off overstate the change, so more are awaited before it is measured.
+        if not self._suspected or self._seen < RECENT // 2:
             return False
-        change, before, self._settled = self.level - self._settled, self._settled, None
+        shift, self._suspected = self._split(), False
+        change = shift.after - shift.before
         if abs(change) < _LEAST_SHIFT or change * self.direction < 0:
             return False
-        self.shift, self._seen = Shift(before, self.level), 0
+        self.shift, self._seen = shift, 0
         return True
+
+    def _split(self) -> Shift:
+        """The means before and after the least-squares change point. The earlier values are dropped."""
+        sums, total = np.cumsum(self._values), len(self._values)
+        sizes = np.arange(1, total - RECENT // 2 + 1)
+        before, after = sums[sizes - 1] / sizes, (sums[-1] - sums[sizes - 1]) / (total - sizes)
+        best = int(np.argmax(sizes * (total - sizes) * (after - before) ** 2))
+        self._values = deque(islice(self._values, best + 1, None), _REMEMBERED)
+        return Shift(float(before[best]), float(after[best]))
 
     def accept(self) -> None:
         """Take the present level as normal."""
         self.shift, self._adwin = None, drift.ADWIN(delta=_FALSE_ALARM)
+        self._values.clear()

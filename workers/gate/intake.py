@@ -7,7 +7,7 @@ from cachetools import LRUCache
 
 from schemas.errors import BadInput
 from schemas.gate import Draft, Explanation, fingerprint
-from schemas.topics import Entry, Topic
+from schemas.topics import ADMITTED, Entry, Topic
 from workers.runtime.clock import Clock, milliseconds
 from workers.runtime.lifecycle import Runtime
 from workers.stream.batches import consume
@@ -60,12 +60,14 @@ class _Intake:
             # It may just have been decided, or set aside, which frees the id.
             await self._follower.catch_up()
             self._caught_up = True
-        claim = known.get(key, milliseconds(self._now()))
+        admitted = milliseconds(self._now())
+        claim = known.get(key, admitted)
         if (claim.fingerprint if claim else known.on_the_way.setdefault(key, content)) != content:
             raise BadInput(REUSED_ID)
         # A repeat of one that is still on its way is sent again, in case the first ends as a dead letter.
         # The judge answers it from its cache of replies.
-        return [] if claim else [Outgoing(Topic.DRAFTS, Draft(explanation=explanation).encode(), key)]
+        headers = [(ADMITTED, b"%d" % admitted)]
+        return [] if claim else [Outgoing(Topic.DRAFTS, Draft(explanation=explanation).encode(), key, headers)]
 
 
 async def serve(runtime: Runtime, kafka: Kafka, folder: Path) -> None:

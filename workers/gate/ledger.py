@@ -8,7 +8,7 @@ from aiokafka import TopicPartition
 
 from schemas.errors import BadInput
 from schemas.gate import Decision, fingerprint
-from schemas.topics import Entry, Topic
+from schemas.topics import Entry, Topic, admitted_header
 from workers.gate.intake import REUSED_ID
 from workers.runtime import metrics
 from workers.runtime.lifecycle import Runtime
@@ -68,7 +68,7 @@ class _Ledger:
         metrics.ATTEMPTS.observe(len(decision["attempts"]))
         # The proposal's timestamp makes the decision expire before its claim does.
         return [
-            Outgoing(Topic.DECISIONS, entry.value, entry.key, (), entry.timestamp),
+            Outgoing(Topic.DECISIONS, entry.value, entry.key, admitted_header(entry), entry.timestamp),
             *(
                 Outgoing(Topic.VERDICTS, orjson.dumps(verdict), entry.key, _FROM_LEDGER, entry.timestamp)
                 for attempt in decision["attempts"]

@@ -71,10 +71,11 @@ async def _work(kafka: Kafka, live: LiveScorecard, rubrics: Mapping[str, Rubric]
     """Model calls have loops of their own, so that a model's outage delays no alert."""
     opinions, frozen_sets = SecondOpinions(kafka, live, rubrics, models), FrozenSets(live, rubrics, models, now)
 
-    checks = _Checks(kafka, live, now)
+    checks, signals = _Checks(kafka, live), SignalWatch(kafka, live, lambda: opinions.measured_up_to, now)
     await live.catch_up()
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(_repeat(checks.work, _REST_SECONDS))
+        tasks.create_task(_repeat(signals.work, _REST_SECONDS))
         tasks.create_task(_repeat(opinions.work, _REST_SECONDS))
         tasks.create_task(_repeat(frozen_sets.work, _SCHEDULE_SECONDS))
         tasks.create_task(_repeat(partial(start_due_rounds, live, now), _SCHEDULE_SECONDS))
@@ -95,10 +96,10 @@ async def _repeat(step: Callable[[], Awaitable[None]], rest: float) -> None:
 
 
 class _Checks:
-    """Everything that needs no model."""
+    """Everything that waits for no model."""
 
-    def __init__(self, kafka: Kafka, live: LiveScorecard, now: Clock) -> None:
-        self._live, self._kafka, self._signals = live, kafka, SignalWatch(now)
+    def __init__(self, kafka: Kafka, live: LiveScorecard) -> None:
+        self._live, self._kafka = live, kafka
         self._archived = 0
         self._checked: object = None
         self._set_aside: set[tuple[str, int, int]] | None = None
@@ -109,7 +110,6 @@ class _Checks:
         await self._send_dead_letters()
         await self._archive()
         await self._check_labels()
-        await announce(self._live, await self._live.use(self._signals.events))
         # However many labels there are, the gate keeps most of the processor.
         await asyncio.sleep(min(_LONGEST_REST_SECONDS, _REST_PER_BUSY_SECOND * (time.monotonic() - began)))
 

@@ -17,7 +17,7 @@ from workers.judges.confidence import with_confidence
 from workers.judges.meta_judge import same_reason
 from workers.model.models import Models
 from workers.review.live_scorecard import LiveScorecard
-from workers.stream.kafka import Kafka
+from workers.stream.kafka import Kafka, Outgoing
 from workers.views.joined import Joined
 
 log = logging.getLogger(__name__)
@@ -35,6 +35,8 @@ class SecondOpinions:
         self._sampler = replace(models.role("judge").at(self._settings.monitor.temperature), background=True)
         self._meta_judge = replace(models.role("meta_judge"), background=True)
         self._version, self._seq = 0, live.traffic.view.last_seq("decisions")
+        self.measured_up_to = self._seq
+        """The `seq` of the last decision whose confidence has been published, or never will be."""
         self._waiting: dict[str, None] = {}
         self._unanswerable: set[object] = set()
 
@@ -45,7 +47,9 @@ class SecondOpinions:
 
         while (jobs := await self._live.use(self._jobs)) or self._waiting:
             await asyncio.gather(*map(worker, [iter(jobs)] * _AT_ONCE))
+            self.measured_up_to = self._seq
             await self._live.reviews.catch_up()
+        self.measured_up_to = self._seq
 
     def _jobs(self, joined: Joined) -> list[Job]:
         self._waiting |= dict.fromkeys(joined.changed_since(self._version))
@@ -105,7 +109,11 @@ class SecondOpinions:
         if labelled:
             await self._keep(Finding(item_id=item.item_id, verdicts=[measured]))
         else:
-            await self._kafka.publish(Topic.VERDICTS, measured, item.item_id)
+            # The time of admission gives it its place in the traffic, however long its revisions took.
+            admitted = self._live.traffic.view.admitted(item.item_id)
+            await self._kafka.deliver(
+                [Outgoing(Topic.VERDICTS, measured.encode(), item.item_id.encode(), (), admitted)]
+            )
 
     async def _compare(self, item_id: str, criterion: str, one: str, other: str) -> None:
         guideline = self._rubrics[criterion].guideline if criterion in self._rubrics else None

@@ -13,7 +13,7 @@ from aiokafka import TopicPartition
 from faust.types import TP
 
 from schemas.errors import BadInput, ModelError, Unavailable
-from schemas.topics import Entry, Topic
+from schemas.topics import Entry, Topic, admitted_header
 from workers.runtime.lifecycle import Runtime
 from workers.stream.batches import COMMIT_SECONDS, STUCK_SECONDS
 from workers.stream.dead_letter_breaker import DeadLetterBreaker
@@ -139,7 +139,8 @@ class Agent:
         *first, last = await self._outputs(entry)
         if late:
             await asyncio.sleep(_GATHER_SECONDS - time.monotonic() % _GATHER_SECONDS)
-        await self._kafka.deliver([*first, last._replace(headers=[*last.headers, ("source", self._mark(entry))])])
+        headers = [*last.headers, *admitted_header(entry), ("source", self._mark(entry))]
+        await self._kafka.deliver([*first, last._replace(headers=headers)])
 
     def _ended(self, partition: int, offset: int, task: asyncio.Task[None]) -> None:
         del self._running[partition, offset]

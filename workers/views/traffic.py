@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import orjson
 
@@ -13,7 +13,7 @@ from schemas import limits
 from schemas.errors import BadInput
 from schemas.gate import Decision, Tally, Verdict
 from schemas.labels import id_digest
-from schemas.topics import Entry, Topic
+from schemas.topics import Entry, Topic, admitted_header
 from workers.runtime.clock import Clock, milliseconds, moment
 from workers.views.guarded import GUARD_TABLES, GuardedView, erased_digest
 
@@ -21,11 +21,11 @@ LOTS = 2**31 - 1
 """Each decision holds a lot below this prime, from a hash of its id, by which samples are drawn."""
 
 SIGNALS = {
-    "first_draft_fail_rate": {"decisions": "outcome != 'served'"},
-    "error_rate": {"decisions": "0", "errors": "1"},
-    "confidence": {"verdicts": "confidence"},
+    "first_draft_fail_rate": [("decisions", "admitted", "outcome != 'served'")],
+    "error_rate": [("decisions", "admitted", "0"), ("errors", "admitted", "1")],
+    "confidence": [("verdicts", "at", "confidence")],
 }
-"""What can be watched with no labels: for each table that a signal reads, the SQL that gives a row's value."""
+"""What can be watched with no labels: each table that a signal reads, with the SQL for a row's time and its value."""
 
 _HOUR_MS = 3_600_000
 _PRUNE_SECONDS, _PRUNED_AT_ONCE = 300, 500
@@ -37,13 +37,15 @@ _UNLESS_ERASED = "WHERE NOT EXISTS (SELECT 1 FROM erased WHERE digest = ?1)"
 class TrafficView(GuardedView):
     """Times are Kafka's timestamps, in milliseconds. `seq` counts rows in the order that they were read."""
 
+    version = 2
     topics = (Topic.DECISIONS, Topic.VERDICTS, Topic.DEAD_LETTERS, Topic.ITEMS)
     schema = f"""{GUARD_TABLES}
     CREATE TABLE IF NOT EXISTS decisions (
         seq INTEGER PRIMARY KEY AUTOINCREMENT, digest BLOB UNIQUE, at INTEGER, generator TEXT, outcome TEXT,
-        attempts INTEGER, age_days REAL, lot INTEGER, raw BLOB
+        attempts INTEGER, age_days REAL, lot INTEGER, raw BLOB, admitted INTEGER
     );
     CREATE INDEX IF NOT EXISTS decisions_by_time ON decisions (at, outcome, attempts, age_days, lot);
+    CREATE INDEX IF NOT EXISTS decisions_by_admission ON decisions (admitted, outcome);
     CREATE TABLE IF NOT EXISTS tallies (
         hour INTEGER, generator TEXT, outcome TEXT, attempts INTEGER, count INTEGER,
         PRIMARY KEY (generator, outcome, attempts, hour)
@@ -53,7 +55,8 @@ class TrafficView(GuardedView):
     );
     CREATE INDEX IF NOT EXISTS verdicts_by_item ON verdicts (digest);
     CREATE INDEX IF NOT EXISTS verdicts_by_time ON verdicts (at, confidence);
-    CREATE TABLE IF NOT EXISTS errors (seq INTEGER PRIMARY KEY AUTOINCREMENT, at INTEGER);
+    CREATE TABLE IF NOT EXISTS errors (seq INTEGER PRIMARY KEY AUTOINCREMENT, at INTEGER, admitted INTEGER);
+    CREATE INDEX IF NOT EXISTS errors_by_admission ON errors (admitted);
     CREATE INDEX IF NOT EXISTS errors_by_time ON errors (at);
     PRAGMA cache_size = -32000;
     PRAGMA wal_autocheckpoint = 16000;
@@ -69,8 +72,9 @@ class TrafficView(GuardedView):
             # The gate's own verdicts are in its decisions.
             self._verdicts([entry for entry in entries if _FROM_LEDGER not in entry.headers])
         elif topic is Topic.DEAD_LETTERS:
-            failed = [(entry.timestamp,) for entry in entries if any(role in entry.headers for role in _MODEL_ROLES)]
-            self.db.executemany("INSERT INTO errors (at) VALUES (?)", failed)
+            failed = [entry for entry in entries if any(role in entry.headers for role in _MODEL_ROLES)]
+            rows = [(entry.timestamp, _admitted(entry)) for entry in failed]
+            self.db.executemany("INSERT INTO errors (at, admitted) VALUES (?, ?)", rows)
         else:
             for entry in entries:
                 with suppress(BadInput):
@@ -85,7 +89,7 @@ class TrafficView(GuardedView):
             except (ValueError, LookupError, TypeError, AttributeError):
                 self.reject(Topic.DECISIONS, entry, "not a decision; only the ledger may write to this topic")
         before = self.last_seq("decisions")
-        insert = f"INSERT OR IGNORE INTO decisions SELECT NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8 {_UNLESS_ERASED}"
+        insert = f"INSERT OR IGNORE INTO decisions SELECT NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9 {_UNLESS_ERASED}"
         self.db.executemany(insert, rows)
         self.db.execute(
             f"""INSERT INTO tallies SELECT at / {_HOUR_MS}, generator, outcome, attempts, count(*) FROM decisions
@@ -134,15 +138,18 @@ class TrafficView(GuardedView):
         rows = self.db.execute(f"SELECT digest FROM {table} WHERE seq > ? AND seq <= ?", (after, up_to))
         return {digest for (digest,) in rows}
 
-    def latest(self, signal: str, table: str, after: int, up_to: int, limit: int) -> list[tuple[int, float]]:
-        """The time and a signal's value in the newest rows of a range of `seq`, where they have one."""
-        value = SIGNALS[signal][table]
-        # A long range is a replay, whose partitions were read one after another, so it is walked by time.
-        seq, index = ("+seq", f"INDEXED BY {table}_by_time") if up_to - after > 4 * limit else ("seq", "NOT INDEXED")
-        query = f"""SELECT at, value FROM (
-            SELECT at, {value} AS value FROM {table} {index} WHERE {seq} > ? AND {seq} <= ? ORDER BY at DESC LIMIT ?
-        ) WHERE value IS NOT NULL"""
-        return self.db.execute(query, (after, up_to, limit)).fetchall()[::-1]
+    def newest(self, signal: str, after: int, up_to: int) -> int | None:
+        """The latest time in a range at which a signal has a value."""
+        return max((at for at, _ in self.latest(signal, after, up_to, 1)), default=None)
+
+    def latest(self, signal: str, after: int, up_to: int, limit: int) -> list[tuple[int, float]]:
+        """A signal's times and values in a range of time: the newest `limit` of each table, in no order."""
+        query = "SELECT {1}, {2} FROM {0} WHERE {1} > ? AND {1} <= ? AND ({2}) IS NOT NULL ORDER BY {1} DESC LIMIT ?"
+        return [row for part in SIGNALS[signal] for row in self.db.execute(query.format(*part), (after, up_to, limit))]
+
+    def admitted(self, id: str) -> int | None:
+        row = self.db.execute("SELECT admitted FROM decisions WHERE digest = ?", (id_digest(id),)).fetchone()
+        return None if row is None else cast(int | None, row[0])
 
     def raw_decision(self, id: str) -> bytes | None:
         row = self.db.execute("SELECT raw FROM decisions WHERE digest = ?", (id_digest(id),)).fetchone()
@@ -198,4 +205,9 @@ def _decision_row(entry: Entry) -> tuple[Any, ...]:
         raise ValueError
     age = (entry.timestamp / 1000 - datetime.fromisoformat(added).timestamp()) / 86_400 if added else None
     generator, lot = str(fields.get("generator") or ""), int.from_bytes(digest[:8]) % LOTS
-    return digest, entry.timestamp, generator, fields["outcome"], attempts, age, lot, entry.value
+    return digest, entry.timestamp, generator, fields["outcome"], attempts, age, lot, entry.value, _admitted(entry)
+
+
+def _admitted(entry: Entry) -> int | None:
+    """None for a record without the header, as those of 0.1.0 are. It cannot be put in order, so no signal reads it."""
+    return next((int(time) for _, time in admitted_header(entry) if time.isdigit() and len(time) < 19), None)

@@ -134,6 +134,17 @@ def test_a_shift_in_a_signal_begins_once_and_ends_once():
     assert 23_000 < ended < 23_400
 
 
+@pytest.mark.parametrize(("before", "after"), [(0.27, 0.04), (0.1, 0.6)])
+def test_a_shift_gives_the_levels_on_each_side_of_the_change(before, after):
+    shifts = []
+    for seed in range(30):
+        chance, detector = random.Random(seed).random, ShiftDetector()
+        assert any(detector.update(chance() < rate) for rate in [before] * 1500 + [after] * 1000)
+        shifts.append(detector.shift)
+
+    assert [sum(levels) / 30 for levels in zip(*shifts, strict=True)] == pytest.approx([before, after], abs=0.015)
+
+
 @pytest.mark.parametrize(("misses", "drifted"), [(0.05, False), (0.9, True)])
 def test_labels_on_last_drafts_alone_convict_only_a_judge_that_fails_too_few(misses, drifted):
     labels, verdicts, attempt, item_id = [], [], 0, 0

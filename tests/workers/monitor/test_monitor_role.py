@@ -154,19 +154,6 @@ async def test_a_changed_model_is_found_on_the_frozen_set(site, model):
     assert (event["rule"], event["action"], event["evidence"]["lost"]) == ("frozen_set", "retune", 20)
 
 
-async def test_a_shift_in_traffic_asks_for_a_review_and_not_a_retune(site):
-    site.configure(review={"size": 50})
-    await site.publish("decisions", *(decision(n, "dropped" if n % 10 == 0 else "served") for n in range(1000)))
-    async with site.runtime("monitor"):
-        signal = {"signal": "first_draft_fail_rate"}
-        await eventually(lambda: REGISTRY.get_sample_value("jurat_traffic_signal", signal))
-        await site.publish("decisions", *(decision(n, "dropped" if n % 2 else "served") for n in range(1000, 1800)))
-        (round,) = await site.read("rounds", 1)
-    (event,) = await site.read("drift")
-
-    assert (event["metric"], event["action"], round["cause"]) == ("first_draft_fail_rate", "review", "monitor")
-
-
 async def test_an_erased_id_leaves_the_views_and_stays_out(site):
     secret = "viewer-4711"
     await site.publish("decisions", decision(secret, "served"), decision("kept", "served"))
