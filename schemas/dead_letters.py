@@ -1,14 +1,44 @@
 """Input that was set aside, with its cause."""
 
 import base64
+import re
+from contextlib import suppress
 from typing import Literal, Self
 
 from pydantic import Field
+from pydantic_core import from_json
 
 from schemas import limits
 from schemas.record import Frozen, Moment, Record, now
+from schemas.topics import Topic
+
+ERASED = "the id has been erased"
 
 _KEPT_BYTES = 2 * 1024 * 1024
+_ID_FIELDS: dict[str, str] = {
+    Topic.LABELS: "item_id",
+    Topic.VERDICTS: "item_id",
+    Topic.ITEMS: "item_id",
+    Topic.ROUNDS: "item_id",
+    Topic.VOTES: "pair_id",
+}
+"""Elsewhere it is `id`. On these topics an `id` is the record's own, such as a row's number."""
+
+
+def ids_in(topic: str, raw: bytes | None) -> list[str]:
+    """The id of the text that a record is about. A record that is not JSON gives each value that could be it."""
+    field, raw = _ID_FIELDS.get(topic, "id"), raw or b""
+    try:
+        fields = from_json(raw)
+        values = [fields.get(field)] if isinstance(fields, dict) else None
+    except ValueError:
+        values = None
+    if values is None:
+        values = []
+        for spelled in re.findall(rb'"%b"\s*:\s*("(?:[^"\\]|\\.){1,2048}"|-?\d{1,256})' % field.encode(), raw):
+            with suppress(ValueError):
+                values.append(from_json(spelled))
+    return [str(value)[: limits.NAME_CHARS] for value in values if type(value) in (str, int)]
 
 
 class Source(Frozen):
@@ -25,9 +55,10 @@ class DeadLetter(Record):
     cause: str
     source: Source = Field(description="The record that was being read when this happened.")
     replay_to: str = Field(description="The topic, without its prefix, that takes `original` again.")
-    original: str | None = Field(description="The input's bytes, in `encoding`. Null for a tombstone.")
+    original: str | None = Field(description="The input's bytes, in `encoding`. Null if there are none to keep.")
     encoding: Literal["utf-8", "base64"] = "utf-8"
     truncated: bool = Field(False, description="Only the first 2 MiB are here; the whole is at `source`.")
+    expired: int | None = Field(None, description="So many records, from `source` on, were deleted before being read.")
     at: Moment = Field(default_factory=now)
 
     @classmethod

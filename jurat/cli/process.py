@@ -1,7 +1,7 @@
 """What one process is made of. Commands and the table of roles take parts from here, and hand them on as arguments."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
@@ -17,8 +17,10 @@ from workers.runtime.lifecycle import Runtime, open_runtime
 from workers.stream.follower import Follower
 from workers.stream.kafka import Kafka, open_kafka
 from workers.stream.provision import provision
+from workers.stream.topic_watch import watch_topics
 from workers.views.access import AccessView
 from workers.views.assignments import AssignmentView
+from workers.views.folder import views_folder
 from workers.views.reviews import ReviewView
 from workers.views.traffic import TrafficView
 from workers.views.votes import VoteView
@@ -38,6 +40,8 @@ class Process:
     def __init__(self, settings: Settings, runtime: Runtime, kafka: Kafka, models: "Models | None") -> None:
         self.settings, self.runtime, self.kafka = settings, runtime, kafka
         self.has_models, self._models = models is not None, models
+        self.held = ExitStack()
+        """What is let go when the process closes."""
         self._retention = timedelta(days=settings.kafka.retention_days)
 
     @property
@@ -45,9 +49,12 @@ class Process:
         assert self._models, "this command did not ask for models when it connected"
         return self._models
 
-    @property
+    @cached_property
     def views_dir(self) -> Path:
-        return self.settings.views_dir
+        kafka, root = self.kafka, self.settings.data_dir / "views"
+        return self.held.enter_context(
+            views_folder(root, kafka.settings.prefix, kafka.cluster_id, kafka.topic_ids.values())
+        )
 
     @cached_property
     def rubrics(self) -> RubricStore:
@@ -99,4 +106,7 @@ async def open_process(
     async with open_kafka(settings.kafka, retry_forever) as kafka:
         await provision(kafka)
         async with open_runtime(now) as runtime:
-            yield Process(settings, runtime, kafka, models)
+            runtime.spawn(watch_topics(kafka))
+            process = Process(settings, runtime, kafka, models)
+            with process.held:
+                yield process

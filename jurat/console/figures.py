@@ -6,7 +6,6 @@ import math
 import sys
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -14,12 +13,11 @@ from typing import Any, Generic, TypeVar
 
 from monitoring.ranking.methods import Method
 from schemas.dead_letters import DeadLetter
-from schemas.errors import BadInput
 from schemas.record import now
-from schemas.topics import Topic
 from workers.pairwise.live_leaderboard import LiveLeaderboard
 from workers.review.live_scorecard import Disagreement, LiveScorecard
 from workers.runtime.lifecycle import Runtime
+from workers.stream.dead_letter_index import DeadLetterIndex
 from workers.stream.kafka import Kafka
 from workers.stream.status import Status, read_status
 
@@ -85,8 +83,9 @@ class Figures:
         self.disagreements: Latest[list[Disagreement]] = Latest(
             runtime, partial(scorecard.disagreements, limit=sys.maxsize)
         )
-        self.status: Latest[Status] = Latest(runtime, partial(read_status, kafka), 2)
-        self.dead_letters = Latest(runtime, partial(_latest_dead_letters, kafka), 2)
+        letters = DeadLetterIndex(kafka)
+        self.status: Latest[Status] = Latest(runtime, partial(read_status, kafka, letters), 2)
+        self.dead_letters = Latest(runtime, partial(_latest_dead_letters, letters), 2)
         self._boards: dict[tuple[Method, str | None], Latest[dict[str, Any]]] = {}
 
     async def keep_warm(self) -> None:
@@ -104,16 +103,7 @@ class Figures:
         return self._boards.setdefault((method, judge), Latest(self._runtime, rank))
 
 
-async def _latest_dead_letters(kafka: Kafka) -> list[DeadLetter]:
+async def _latest_dead_letters(index: DeadLetterIndex) -> list[DeadLetter]:
     """Newest first."""
-    bounds = await kafka.bounds(kafka.partitions[Topic.DEAD_LETTERS])
-    letters = {}
-    async for entries in kafka.scan(
-        {each: (max(first, end - _DEAD_LETTERS_SHOWN), end) for each, (first, end) in bounds.items()},
-        fetch_max_wait_ms=20,
-    ):
-        for entry in entries:
-            with suppress(BadInput):
-                letter = DeadLetter.decode(entry.value)
-                letters[letter.source] = letter.model_copy(update={"original": (letter.original or "")[:1000]})
-    return list(reversed(letters.values()))
+    latest = index.read((await index.refresh())[-_DEAD_LETTERS_SHOWN:])
+    return [each.model_copy(update={"original": (each.original or "")[:1000]}) async for _, each in latest][::-1]

@@ -42,10 +42,6 @@ class Settings(Section):
     embedded: EmbeddedSettings = EmbeddedSettings()
     ops: OpsSettings = OpsSettings()
 
-    @property
-    def views_dir(self) -> Path:
-        return self.data_dir / "views" / self.kafka.prefix
-
     def reviser(self, generator: str) -> ModelSettings:
         """The model that revises a generator named in [generators]."""
         return self.models.for_role("generator").overridden_by(self.generators[generator])

@@ -1,5 +1,6 @@
 """Publishing a backup to topics that hold nothing that it could be mixed up with."""
 
+import time
 from collections import Counter
 
 from schemas.backup import SavedRecord
@@ -26,9 +27,11 @@ async def restore(kafka: Kafka, store: RubricStore, backup: Backup, by: str) -> 
     saved = RubricHistory()
     saved.read(record.raw() for record in backup[Topic.RUBRICS])
     plan = {Topic.RUBRICS: [Outgoing(Topic.RUBRICS, each.encode()) for each in _lacking(store.history, saved, by)]}
+    # Kafka 4 refuses a record that is stamped over an hour ahead, which an older broker took.
+    now = int(time.time() * 1000)
     for topic in _AFTER_RUBRICS:
         missing = await _missing(kafka, topic, backup[topic])
-        plan[topic] = [Outgoing(topic, record.raw(), record.key, (), record.timestamp) for record in missing]
+        plan[topic] = [Outgoing(topic, each.raw(), each.key, (), min(each.timestamp, now)) for each in missing]
     for messages in plan.values():
         for start in range(0, len(messages), _BATCH):
             await kafka.deliver(messages[start : start + _BATCH])

@@ -7,25 +7,22 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import AsyncExitStack
-from typing import Any
 
 from aiokafka import AIOKafkaProducer, errors
 from aiokafka.admin import RecordsToDelete
-from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from schemas import limits
 from schemas.errors import Unavailable
 from schemas.topics import COPY_OF, Entry, Topic
 from workers.stream.kafka import REQUEST_SECONDS, Kafka, close_quickly
 from workers.stream.security import explain
+from workers.stream.topic_config import own_config, set_config
 
 log = logging.getLogger(__name__)
 
 _MOST_PASSES = 100
 _LONGEST_TRANSACTION = 900
 """Seconds: the most that a broker allows by default."""
-_SET_ON_TOPIC = 1
-"""The source, in DescribeConfigs, of a setting that is the topic's own."""
 
 Scrub = Callable[[bytes | None], bytes | None]
 """The value to keep in a record's place; None drops it."""
@@ -116,8 +113,8 @@ async def _start_segment(kafka: Kafka, producer: AIOKafkaProducer, topic: Topic)
     Kafka removes only whole files. If the copies shared one with the old records, those would stay on disk for ever.
     """
     name, (partition,) = kafka.name(topic), kafka.partitions[topic]
-    own = {key: value for key, value in (await _own_config(kafka, name)).items() if (key, value) != ("segment.ms", "1")}
-    if not (allowed := await _set_config(kafka, name, own | {"segment.ms": "1"})):
+    own = {key: value for key, value in (await own_config(kafka, name)).items() if (key, value) != ("segment.ms", "1")}
+    if not (allowed := await set_config(kafka, name, own | {"segment.ms": "1"})):
         log.warning("%s may not be altered, so the erased bytes stay in the broker's files, though unreadable", name)
     try:
         # Only an append rolls a file. This one is aborted, and so is never read.
@@ -126,29 +123,8 @@ async def _start_segment(kafka: Kafka, producer: AIOKafkaProducer, topic: Topic)
         await producer.abort_transaction()
     finally:
         if allowed:
-            await _set_config(kafka, name, own)
+            await set_config(kafka, name, own)
     async with asyncio.timeout(2 * REQUEST_SECONDS):
         while (end := (await kafka.ends([partition]))[partition]) <= filler.offset:
             await asyncio.sleep(0.02)
     return end
-
-
-async def _own_config(kafka: Kafka, name: str) -> dict[str, str]:
-    (response,) = await kafka.insist(kafka.admin.describe_configs, [ConfigResource(ConfigResourceType.TOPIC, name)])
-    code, *_, entries = response.resources[0]
-    if code:
-        raise errors.for_code(code)(f"DescribeConfigs on {name}")
-    return {entry[0]: entry[1] for entry in entries if entry[3] == _SET_ON_TOPIC}
-
-
-async def _set_config(kafka: Kafka, name: str, config: dict[str, Any]) -> bool:
-    """Replace all of a topic's own settings, as AlterConfigs does. False if the broker does not allow it."""
-    (response,) = await kafka.insist(
-        kafka.admin.alter_configs, [ConfigResource(ConfigResourceType.TOPIC, name, config)]
-    )
-    if response.resources[0][0]:
-        return False
-    async with asyncio.timeout(REQUEST_SECONDS):
-        while await _own_config(kafka, name) != config:
-            await asyncio.sleep(0.02)
-    return True

@@ -17,7 +17,7 @@ from schemas.topics import Entry, Topic, admitted_header
 from workers.runtime.lifecycle import Runtime
 from workers.stream.batches import COMMIT_SECONDS, STUCK_SECONDS
 from workers.stream.dead_letter_breaker import DeadLetterBreaker
-from workers.stream.dead_letters import dead_letter
+from workers.stream.dead_letters import Erased, dead_letter, erased_letter, expiry_letter
 from workers.stream.driver import Batch, Consumer, faust_app
 from workers.stream.kafka import Kafka, Outgoing, close_quickly
 from workers.stream.offset_tracker import OffsetTracker
@@ -59,6 +59,8 @@ class Job:
     replay_to: Topic
     original: Callable[[bytes], bytes] = lambda value: value
     """The record to replay, given one from `source`."""
+    erased: Erased = lambda id: False
+    """Asked of each input's key, which is its id. An erased input is not handled, or stops being handled."""
 
 
 class Agent:
@@ -74,6 +76,8 @@ class Agent:
         self._done_before: dict[int, set[bytes]] = {}
         self._committed: dict[int, int] = {}
         self._running: dict[tuple[int, int], asyncio.Task[None]] = {}
+        self._handling: dict[asyncio.Timeout, str] = {}
+        """The id of each input that is being handled, by the timeout that interrupts its handling."""
         self._failure: BaseException | None = None
         self._stopping = self._taking = False
         self._waiting: dict[TopicPartition, int] = {}
@@ -93,6 +97,7 @@ class Agent:
                 await asyncio.sleep(COMMIT_SECONDS)
                 if failure := self._failure or app.crash_reason or (starting.done() and starting.exception()):
                     raise failure
+                self._interrupt_erased()
                 if starting.done():
                     await self._commit()
                     await self._watch()
@@ -121,8 +126,9 @@ class Agent:
             return
         partition, offset = entry.partition, entry.offset
         tracker, self._last_busy = trackers[partition], time.monotonic()
-        if absent := tracker.reach(offset):
-            log.error("%d records of %s expired before %s read them", absent, self._topic, self._job.role)
+        if offset > tracker.expected:
+            await self._report_expired(partition, range(tracker.expected, offset))
+        tracker.reach(offset)
         if self._mark(entry) in self._done_before[partition]:
             tracker.finish(offset)
         if tracker.is_finished(offset) or (partition, offset) in self._running:
@@ -136,7 +142,7 @@ class Agent:
 
     async def _work(self, entry: Entry) -> None:
         late = time.time() - entry.timestamp / 1000 > _LATE_SECONDS
-        *first, last = await self._outputs(entry)
+        *first, last = await self._unless_erased(entry)
         if late:
             await asyncio.sleep(_GATHER_SECONDS - time.monotonic() % _GATHER_SECONDS)
         headers = [*last.headers, *admitted_header(entry), ("source", self._mark(entry))]
@@ -153,6 +159,32 @@ class Agent:
         self._health.beat(1)
         if tracker := self._trackers.get(partition):
             tracker.finish(offset)
+
+    async def _unless_erased(self, entry: Entry) -> Sequence[Outgoing]:
+        job, id = self._job, (entry.key or b"").decode(errors="replace")
+        if not job.erased(id):
+            try:
+                async with asyncio.timeout(None) as handling:
+                    self._handling[handling] = id
+                    outputs = await self._outputs(entry)
+                if not job.erased(id):
+                    return outputs
+            except TimeoutError:
+                if not handling.expired():
+                    raise
+            finally:
+                del self._handling[handling]
+        return [erased_letter(job.role, entry, id, job.replay_to)]
+
+    def _interrupt_erased(self) -> None:
+        """An input can wait for its model for hours, and must not be sent once it has been erased."""
+        for handling, id in self._handling.items():
+            if not handling.expired() and self._job.erased(id):
+                handling.reschedule(0)
+
+    async def _report_expired(self, partition: int, offsets: range) -> None:
+        source = TopicPartition(self._topic, partition)
+        await self._kafka.deliver([expiry_letter(self._kafka, self._job.role, source, offsets)])
 
     async def _outputs(self, entry: Entry) -> Sequence[Outgoing]:
         job, value = self._job, entry.value or b""
@@ -178,7 +210,10 @@ class Agent:
         """Start from the commit, and find the inputs after it whose output is already published."""
         kafka, number = self._kafka, entry.partition
         source = TopicPartition(self._topic, number)
-        trackers[number] = OffsetTracker((await kafka.unfinished(self._job.role, [source]))[source][0])
+        progress = (await kafka.progress(self._job.role, [source]))[source]
+        if progress.expired:
+            await self._report_expired(number, progress.expired)
+        trackers[number] = OffsetTracker(progress.start)
         ranges = {}
         for topic in (*self._job.outputs, Topic.DEAD_LETTERS):
             output = kafka.partitions[topic][number % len(kafka.partitions[topic])]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import faust
 from aiokafka import TopicPartition, errors
@@ -36,8 +36,15 @@ class Consumer(driver.Consumer):
         return batch
 
     async def seek_to_committed(self) -> Mapping[TP, int]:
-        """Faust drops what it fetched during a rebalance, and goes back for it only where there is a commit."""
-        committed = await super().seek_to_committed()
+        """Faust drops what it fetched during a rebalance, and goes back for it only where there is a commit.
+
+        A commit on an earlier topic of this name counts as none.
+        """
+        app = cast(_App, self.app)
+        mine = [TopicPartition(*tp) for tp in self.assignment()]
+        progress = await app.kafka.progress(app.role, mine) if mine else {}
+        committed = dict(await super().seek_to_committed())
+        committed |= {tp: 0 for tp in committed if tp in progress and progress[tp].outdated}
         client = self._thread._ensure_consumer()
 
         async def rewind() -> None:
@@ -57,12 +64,13 @@ class Consumer(driver.Consumer):
     async def commit_offsets(self, offsets: Mapping[int, int], topic: str) -> bool:
         """Faust's own commit crashes the app on a passing error. This also raises a fatal error of the group."""
         client = self._thread._ensure_consumer()
+        stamped = cast(_App, self.app).kafka.stamped({TopicPartition(topic, each): at for each, at in offsets.items()})
 
         async def commit() -> Exception | None:
             try:
                 client._coordinator.check_errors()
                 if offsets:
-                    await client.commit({TopicPartition(topic, number): offset for number, offset in offsets.items()})
+                    await client.commit(stamped)
             except errors.KafkaError as error:
                 return error  # type: ignore[no-any-return]
             return None
@@ -84,6 +92,8 @@ class _ConsumerOnly(BootStrategy):
 
 class _App(faust.App):
     BootStrategy = _ConsumerOnly
+    kafka: Kafka
+    role: str
 
 
 def faust_app(kafka: Kafka, role: str, folder: Path) -> faust.App:
@@ -109,6 +119,7 @@ def faust_app(kafka: Kafka, role: str, folder: Path) -> faust.App:
         topic_disable_leader=True,
         datadir=folder / "faust",
     )
+    app.kafka, app.role = kafka, role
     app.transport = _Transport(app.conf.broker_consumer, app, loop=app.loop)
     return app
 

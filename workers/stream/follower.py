@@ -20,8 +20,9 @@ V = TypeVar("V", bound=Fold, covariant=True)
 
 async def resume_points(kafka: Kafka, fold: Fold) -> dict[TopicPartition, int]:
     """The next offset that a fold needs of each partition. One that was built from other topics is emptied first."""
-    bounds = await kafka.bounds([partition for topic in fold.topics for partition in kafka.partitions[topic]])
+    # The positions are read first: another process that feeds the same file may move them past the bounds.
     read = {TopicPartition(kafka.name(topic), number): last for (topic, number), last in fold.positions().items()}
+    bounds = await kafka.bounds([partition for topic in fold.topics for partition in kafka.partitions[topic]])
     foreign = any(partition not in bounds or last.offset >= bounds[partition][1] for partition, last in read.items())
     if not foreign:
         still_there = {

@@ -38,6 +38,7 @@ def health_routes(runtime: Runtime, kafka: Kafka) -> list[web.RouteDef]:
         except (TimeoutError, Unavailable):
             metrics.LAG.clear()
             metrics.OLDEST.clear()
+            metrics.EXPIRED_BACKLOG.clear()
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     return [web.get("/healthz", healthz), web.get("/metrics", scrape)]
@@ -48,6 +49,7 @@ async def _measure_lag(runtime: Runtime, kafka: Kafka) -> None:
     for role, waiting in (await backlogs(kafka)).items():
         metrics.LAG.labels(role).set(waiting.lag)
         metrics.OLDEST.labels(role).set(waiting.oldest_seconds or 0)
+        metrics.EXPIRED_BACKLOG.labels(role).set(sum(waiting.expired.values()))
     for role, health in list(runtime.roles.items()):
         if health.lag:
             metrics.LAG.labels(role).set(await health.lag())

@@ -9,15 +9,18 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition, errors
+from aiokafka import AIOKafkaClient, AIOKafkaConsumer, AIOKafkaProducer, TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.partitioner import murmur2
+from aiokafka.structs import OffsetAndMetadata
+from tenacity import AsyncRetrying, retry_if_exception, stop_after_delay, stop_never, wait_fixed
 
 from schemas import limits
 from schemas.errors import BadInput, Unavailable
 from schemas.record import Record
 from schemas.settings.kafka import KafkaSettings
 from schemas.topics import Entry, Topic
+from workers.stream.metadata import Metadata, read_metadata
 from workers.stream.security import connection_options, explain
 from workers.stream.timeouts import CONNECT_SECONDS, answer_seconds, limit_connecting, never_expire
 
@@ -37,6 +40,27 @@ class Outgoing(NamedTuple):
     timestamp: int | None = None
 
 
+class Progress(NamedTuple):
+    """How far a consumer group has come in a partition."""
+
+    committed: int
+    """0 if it has no commit on this topic."""
+    first: int
+    end: int
+    outdated: bool
+    """Kafka holds a commit that was made on an earlier topic of this name."""
+
+    @property
+    def start(self) -> int:
+        """The first offset that is left to read."""
+        return max(self.committed, self.first)
+
+    @property
+    def expired(self) -> range:
+        """The offsets that were deleted unread."""
+        return range(self.committed, self.first)
+
+
 _hash = lru_cache(maxsize=16_384)(murmur2)
 
 
@@ -48,6 +72,9 @@ def _partition_of(key: bytes | None, partitions: list[int], available: list[int]
 def passing(error: BaseException) -> bool:
     """Whether a Kafka error is of the kind that ends when the broker is back."""
     return isinstance(error, errors.KafkaTimeoutError | TimeoutError) or bool(getattr(error, "retriable", False))
+
+
+_WHILE_PASSING = retry_if_exception(passing)
 
 
 class Kafka:
@@ -64,6 +91,9 @@ class Kafka:
         self.offsets = AIOKafkaConsumer(
             **self.options, isolation_level="read_committed", metadata_max_age_ms=CONNECT_SECONDS * 1000
         )
+        self.client = AIOKafkaClient(**self.options)
+        self.cluster_id = ""
+        self.topic_ids: dict[Topic, str] = {}
         self.partitions: dict[Topic, list[TopicPartition]] = {}
         self.producer = AIOKafkaProducer(
             **self.options,
@@ -133,15 +163,20 @@ class Kafka:
 
     async def insist(self, request: Any, *args: Any, **kwargs: Any) -> Any:
         """The result of `await request(...)`, tried again through passing errors."""
-        deadline = asyncio.get_running_loop().time() + REQUEST_SECONDS
-        while True:
-            try:
-                async with asyncio.timeout(REQUEST_SECONDS):
-                    return await request(*args, **kwargs)
-            except (errors.KafkaError, TimeoutError) as error:
-                if not passing(error) or (not self.retry_forever and asyncio.get_running_loop().time() > deadline):
-                    raise Unavailable(explain(error, self.settings)) from None
-                await asyncio.sleep(0.2)
+
+        async def once() -> Any:
+            async with asyncio.timeout(REQUEST_SECONDS):
+                return await request(*args, **kwargs)
+
+        stop = stop_never if self.retry_forever else stop_after_delay(REQUEST_SECONDS)
+        try:
+            return await AsyncRetrying(retry=_WHILE_PASSING, wait=wait_fixed(0.2), stop=stop, reraise=True)(once)
+        except (errors.KafkaError, TimeoutError) as error:
+            raise Unavailable(explain(error, self.settings)) from None
+
+    async def metadata(self) -> Metadata:
+        found: Metadata = await self.insist(read_metadata, self.client, list(self._topics))
+        return found
 
     async def bounds(self, partitions: Sequence[TopicPartition]) -> dict[TopicPartition, tuple[int, int]]:
         """Each partition's first offset, and the offset after its last committed record."""
@@ -157,11 +192,17 @@ class Kafka:
         found = (await self.insist(self.offsets.offsets_for_times, {partition: timestamp}))[partition]
         return None if found is None else int(found.offset)
 
+    def stamped(self, offsets: Mapping[TopicPartition, int]) -> dict[TopicPartition, OffsetAndMetadata]:
+        """Offsets to commit. Each carries its topic's id, since a worker may commit once more after a topic is gone."""
+        return {each: OffsetAndMetadata(at, self.topic_ids[self.topic(each.topic)]) for each, at in offsets.items()}
+
     async def unfinished(
         self, role: str, partitions: Sequence[TopicPartition]
     ) -> dict[TopicPartition, tuple[int, int]]:
         """The range of offsets that a role has not committed."""
+        return {each: (found.start, found.end) for each, found in (await self.progress(role, partitions)).items()}
 
+    async def progress(self, role: str, partitions: Sequence[TopicPartition]) -> dict[TopicPartition, Progress]:
         async def fetch() -> Any:
             offsets = await self.admin.list_consumer_group_offsets(self.group(role), partitions=partitions)
             if len(offsets) < len(partitions):
@@ -169,11 +210,13 @@ class Kafka:
                 raise errors.CoordinatorNotAvailableError
             return offsets
 
-        committed = await self.insist(fetch)
-        return {
-            partition: (offset if first <= (offset := committed[partition].offset) <= end else first, end)
-            for partition, (first, end) in (await self.bounds(partitions)).items()
-        }
+        committed, found = await self.insist(fetch), {}
+        for partition, (first, end) in (await self.bounds(partitions)).items():
+            offset, stamp = committed[partition]
+            topic_id = self.topic_ids[self.topic(partition.topic)]
+            outdated = offset > end or bool(stamp and topic_id and stamp != topic_id)
+            found[partition] = Progress(0 if outdated else max(0, offset), first, end, outdated)
+        return found
 
     async def read(self, topic: Topic) -> AsyncIterator[Entry]:
         """What a topic holds now."""
@@ -225,10 +268,10 @@ async def open_kafka(settings: KafkaSettings, retry_forever: bool) -> AsyncItera
     except (OSError, ssl.SSLError) as error:
         raise BadInput(f"kafka.ca_file, cert_file or key_file cannot be read: {error}") from None
     async with AsyncExitStack() as stack:
-        for stop in (kafka.admin.close, kafka.offsets.stop, kafka.producer.stop):
+        for stop in (kafka.admin.close, kafka.client.close, kafka.offsets.stop, kafka.producer.stop):
             stack.push_async_callback(lambda stop=stop: close_quickly(stop()))  # type: ignore[misc]
         await _first_contact(kafka)
-        await asyncio.gather(kafka.insist(kafka.offsets.start), kafka.insist(kafka.producer.start))
+        await asyncio.gather(*map(kafka.insist, (kafka.client.bootstrap, kafka.offsets.start, kafka.producer.start)))
         try:
             yield kafka
         except* errors.KafkaError as failures:

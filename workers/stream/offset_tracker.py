@@ -11,13 +11,11 @@ class OffsetTracker:
         """The offset that should be delivered next."""
         self._finished: set[int] = set()
 
-    def reach(self, offset: int) -> int:
-        """Note that Kafka holds nothing more before `offset`, and return how many offsets that passes over."""
-        absent = range(self.expected, offset)
-        for each in absent:
+    def reach(self, offset: int) -> None:
+        """Note that Kafka holds nothing more before `offset`."""
+        for each in range(self.expected, offset):
             self.finish(each)
         self.expected = max(self.expected, offset + 1)
-        return len(absent)
 
     def finish(self, offset: int) -> None:
         if offset >= self.commit_to:

@@ -2,16 +2,18 @@
 
 import asyncio
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 
 from aiokafka.errors import TopicAuthorizationFailedError
 
+from schemas.dead_letters import Source
 from schemas.errors import BadInput
 from schemas.record import Frozen, now
 from schemas.status import Heartbeat, ModelReport
 from schemas.topics import Topic
+from workers.stream.dead_letter_index import DeadLetterIndex
 from workers.stream.heartbeat import BEAT_SECONDS
 from workers.stream.kafka import Kafka
 
@@ -34,6 +36,8 @@ _SILENT_SECONDS = 5 * BEAT_SECONDS
 class Backlog(Frozen):
     lag: int
     oldest_seconds: float | None
+    expired: dict[Source, int]
+    """The runs of deleted records that the role has yet to reach: where each starts, and its length."""
 
 
 class RoleStatus(Frozen):
@@ -53,15 +57,18 @@ class Status(Frozen):
     """Summed over the running workers, each since its start."""
     dead_letters: int
     """Those that have not been replayed."""
+    expired: dict[str, int] = {}
+    """For each topic, how many records were deleted unread. They count for as long as dead letters are kept."""
 
 
 async def backlog(kafka: Kafka, role: str) -> Backlog:
-    waiting = {
-        each: (start, end)
-        for group, topic in GROUPS[role].items()
-        for each, (start, end) in (await kafka.unfinished(group, kafka.partitions[topic])).items()
-        if start < end
-    }
+    waiting, expired = {}, {}
+    for group, topic in GROUPS[role].items():
+        for each, progress in (await kafka.progress(group, kafka.partitions[topic])).items():
+            if progress.start < progress.end:
+                waiting[each] = progress.start, progress.end
+            if run := progress.expired:
+                expired[Source(role=group, topic=each.topic, partition=each.partition, offset=run.start)] = len(run)
     oldest = {}
     with suppress(TopicAuthorizationFailedError):
         oldest = await kafka.entries_at({each: start for each, (start, _) in waiting.items()})
@@ -69,6 +76,7 @@ async def backlog(kafka: Kafka, role: str) -> Backlog:
     return Backlog(
         lag=sum(end - start for start, end in waiting.values()),
         oldest_seconds=None if since is None else round(max(0.0, time.time() - since / 1000), 1),
+        expired=expired,
     )
 
 
@@ -78,10 +86,17 @@ async def backlogs(kafka: Kafka) -> dict[str, Backlog]:
     return dict(zip(names, await asyncio.gather(*(backlog(kafka, name) for name in names)), strict=True))
 
 
-async def read_status(kafka: Kafka) -> Status:
-    workers, dead_letters, waiting = await asyncio.gather(
-        _running_workers(kafka), _dead_letters(kafka), backlogs(kafka)
-    )
+async def read_status(kafka: Kafka, index: DeadLetterIndex | None = None) -> Status:
+    """A caller that asks again and again keeps an `index`, so that each dead letter is read once."""
+    index = index or DeadLetterIndex(kafka)
+    workers, waiting = await asyncio.gather(_running_workers(kafka), backlogs(kafka))
+    # A role publishes the letter for an expired run before it commits past the run, so none is missed in this order.
+    letters = await index.refresh()
+    runs = {each.source: each.expired for each in letters if each.expired}
+    runs |= {source: count for each in waiting.values() for source, count in each.expired.items()}
+    expired: Counter[str] = Counter()
+    for source, count in runs.items():
+        expired[source.topic] += count
     models: dict[str, list[ModelReport]] = defaultdict(list)
     for beats in workers:
         for name, report in beats[-1].models.items():
@@ -89,7 +104,8 @@ async def read_status(kafka: Kafka) -> Status:
     return Status(
         roles=[_role_status(role, workers, waiting.get(role)) for role in GROUPS],
         models={name: _summed(reports) for name, reports in models.items()},
-        dead_letters=dead_letters,
+        dead_letters=sum(not index.replayed(each) for each in letters),
+        expired=expired,
     )
 
 
@@ -138,9 +154,3 @@ async def _running_workers(kafka: Kafka) -> list[list[Heartbeat]]:
         for beats in by_worker.values()
         if not beats[-1].stopped and (now() - beats[-1].at).total_seconds() < _SILENT_SECONDS
     ]
-
-
-async def _dead_letters(kafka: Kafka) -> int:
-    bounds = await kafka.bounds([*kafka.partitions[Topic.DEAD_LETTERS], *kafka.partitions[Topic.REPLAYS]])
-    letters, replays = (end - first for first, end in bounds.values())
-    return max(0, letters - replays)

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import ClassVar
 
+from schemas.errors import Unavailable
 from schemas.topics import Entry, Position, Topic
 
 _POSITIONS = """
@@ -52,8 +53,17 @@ class View:
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         self.folder, self.name = folder, name
         self.path = folder / f"{name}.v{self.version}.sqlite"
+        # No erasure reaches the file of an earlier version.
+        for earlier in range(1, self.version):
+            for file in folder.glob(f"{name}.v{earlier}.sqlite*"):
+                file.unlink(missing_ok=True)
         self.db = self.connect()
         self.db.executescript(_POSITIONS + self.schema)
+        self._resets = self._stored_resets()
+
+    def _stored_resets(self) -> int:
+        """How often the file has been emptied, by any process."""
+        return int(self.db.execute("PRAGMA user_version").fetchone()[0])
 
     def connect(self) -> sqlite3.Connection:
         """A connection of its own, for a thread that reads while entries are applied."""
@@ -75,6 +85,9 @@ class View:
 
     def apply(self, batches: Sequence[tuple[Topic, Sequence[Entry]]]) -> None:
         with self.transaction():
+            if self._stored_resets() != self._resets:
+                # These entries would move the positions past all that the other process has yet to read again.
+                raise Unavailable(f"another process is rebuilding {self.path}; start this one again")
             for topic, entries in batches:
                 last = entries[-1]
                 where = (topic.value, last.partition)
@@ -89,9 +102,12 @@ class View:
 
     def reset(self) -> None:
         with self.transaction():
-            tables = self.db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall()
-            for (table,) in tables:
-                self.db.execute(f'DELETE FROM "{table}"')
+            # Another process may have emptied it for the same reason, and begun to fill it.
+            if self._stored_resets() == self._resets:
+                for (table,) in self.db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall():
+                    self.db.execute(f'DELETE FROM "{table}"')
+                self.db.execute(f"PRAGMA user_version = {self._resets + 1}")
+            self._resets = self._stored_resets()
 
     def close(self) -> None:
         self.db.close()

@@ -3,14 +3,14 @@
 import argparse
 import sys
 from collections.abc import AsyncIterator
-from typing import NamedTuple
 
 from jurat.cli.connect import connect
 from jurat.cli.output import print_json, print_table
 from schemas.dead_letters import DeadLetter, Replayed
 from schemas.errors import BadInput
 from schemas.settings import load_settings
-from schemas.topics import Entry, Topic
+from schemas.topics import Topic
+from workers.stream.dead_letter_index import DeadLetterIndex, Indexed
 from workers.stream.kafka import Kafka, Outgoing
 
 _REPLAY_BATCH = 200
@@ -27,20 +27,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action.add_argument("--all", action="store_true", help="include those that were replayed before")
 
 
-class _Letter(NamedTuple):
-    entry: Entry
-    letter: DeadLetter
-    replayed: bool
-    repeat: bool
-    """Its record was set aside before, by a worker that died before its commit."""
-
-
 async def run(args: argparse.Namespace) -> int:
     async with connect(load_settings(args.config)) as process:
         chosen = _chosen(process.kafka, args)
         if args.action == "replay":
             return await _replay(process.kafka, chosen, args.ids)
-        letters = [each.letter async for each in chosen if not each.repeat]
+        letters = [letter async for _, letter in chosen]
     if args.json:
         print_json(letters)
     elif letters:
@@ -51,21 +43,19 @@ async def run(args: argparse.Namespace) -> int:
     return 0
 
 
-async def _chosen(kafka: Kafka, args: argparse.Namespace) -> AsyncIterator[_Letter]:
-    replayed = {Replayed.decode(each.value).offset async for each in kafka.read(Topic.REPLAYS)}
-    sources = set()
-    async for entry in kafka.read(Topic.DEAD_LETTERS):
-        try:
-            letter = DeadLetter.decode(entry.value)
-        except BadInput:
-            continue
-        wanted = (not args.ids or letter.id in args.ids) and (args.cause or "").lower() in letter.cause.lower()
-        if wanted and (args.all or entry.offset not in replayed):
-            yield _Letter(entry, letter, entry.offset in replayed, letter.source in sources)
-        sources.add(letter.source)
+async def _chosen(kafka: Kafka, args: argparse.Namespace) -> AsyncIterator[tuple[Indexed, DeadLetter]]:
+    index = DeadLetterIndex(kafka)
+    wanted = [
+        each
+        for each in await index.refresh()
+        if (not args.ids or each.id in args.ids) and (args.all or not index.replayed(each))
+    ]
+    async for indexed, letter in index.read(wanted):
+        if (args.cause or "").lower() in letter.cause.lower():
+            yield indexed, letter
 
 
-async def _replay(kafka: Kafka, chosen: AsyncIterator[_Letter], ids: list[str]) -> int:
+async def _replay(kafka: Kafka, chosen: AsyncIterator[tuple[Indexed, DeadLetter]], ids: list[str]) -> int:
     inputs: list[Outgoing] = []
     marks: list[Replayed] = []
     sent = left = 0
@@ -76,16 +66,14 @@ async def _replay(kafka: Kafka, chosen: AsyncIterator[_Letter], ids: list[str]) 
         inputs.clear()
         marks.clear()
 
-    async for entry, letter, replayed, repeat in chosen:
+    async for indexed, letter in chosen:
         original = letter.original_bytes()
         if original is None or letter.truncated:
-            left += not repeat
+            left += 1
             continue
-        if not repeat:
-            inputs.append(Outgoing(Topic(letter.replay_to), original, entry.key))
-            sent += 1
-        if not replayed:
-            marks.append(Replayed(partition=entry.partition, offset=entry.offset))
+        inputs.append(Outgoing(Topic(letter.replay_to), original, letter.id.encode() if letter.id else None))
+        marks.append(Replayed(partition=0, offset=indexed.offset))
+        sent += 1
         if len(inputs) == _REPLAY_BATCH:
             await flush()
     await flush()

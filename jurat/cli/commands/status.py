@@ -69,4 +69,6 @@ def _print(status: Status) -> None:
     print()
     for cause in dict.fromkeys(each.paused for each in status.roles if each.paused):
         print(f"{', '.join(each.role for each in status.roles if each.paused == cause)}: {printable(cause)}")
+    for topic, count in status.expired.items():
+        print(f"Expired unread: {count:,} on {topic}")
     print(f"Dead letters: {status.dead_letters:,}" + (" (`jurat dead-letters list`)" if status.dead_letters else ""))

@@ -15,6 +15,7 @@ from schemas.errors import BadInput
 from schemas.gate import Decision, Explanation
 from schemas.settings import load_settings
 from workers.gate.submission import submit, submit_and_wait
+from workers.stream.dead_letter_index import DeadLetterIndex
 from workers.stream.kafka import Kafka
 from workers.stream.status import read_status
 
@@ -71,10 +72,10 @@ async def _print_endings(kafka: Kafka, explanations: list[Explanation], patience
 
 
 async def _say_why_slow(kafka: Kafka) -> None:
-    said = set()
+    said, letters = set(), DeadLetterIndex(kafka)
     while True:
         await asyncio.sleep(10)
-        for role in (await read_status(kafka)).roles:
+        for role in (await read_status(kafka, letters)).roles:
             if role.paused and (role.role, role.paused) not in said:
                 said.add((role.role, role.paused))
                 log.warning("%s is waiting: %s", role.role, role.paused)

@@ -9,9 +9,9 @@ from schemas.labels import Finding, Item, Round, RoundItem
 from schemas.rubrics import Anchor
 from schemas.topics import PERMANENT, Topic
 from tests.support.site import Site, eventually
-from workers.archive import rewrite
 from workers.archive.erase import erase
 from workers.stream.follower import Follower
+from workers.stream.topic_config import own_config
 from workers.views.reply_cache import ReplyCache
 from workers.views.reviews import ReviewView
 
@@ -47,7 +47,7 @@ async def test_an_id_leaves_the_topics_the_live_rubric_the_views_and_the_cache(s
     with closing(ReplyCache(site.settings)) as cache:
         cache[b"key"] = SECRET
     before = await raw(site, Topic.LABELS)
-    config = await rewrite._own_config(await site.kafka(), f"{site.prefix}.labels")
+    config = await own_config(await site.kafka(), f"{site.prefix}.labels")
 
     async with site.runtime() as worker:
         store, reviews = await configured_rubrics(worker), worker.reviews
@@ -73,7 +73,7 @@ async def test_an_id_leaves_the_topics_the_live_rubric_the_views_and_the_cache(s
     assert f'"{GONE}"'.encode() not in left
     survivors = [(entry.value, entry.timestamp) for entry in await raw(site, Topic.LABELS)]
     assert survivors == [(entry.value, entry.timestamp) for entry in (before[0], before[3])]
-    assert await rewrite._own_config(await site.kafka(), f"{site.prefix}.labels") == config
+    assert await own_config(await site.kafka(), f"{site.prefix}.labels") == config
     async with site.runtime() as later:
         assert (await configured_rubrics(later)).history.live["grounded"] == store.history.live["grounded"]
         assert not any((await erase(later.kafka, {GONE})).records.values())

@@ -138,8 +138,8 @@ async def test_a_long_run_of_inputs_that_are_too_long_holds_up_nothing(site, mod
 
 
 async def test_a_damaged_view_is_rebuilt(site):
-    site.settings.views_dir.mkdir(parents=True)
-    (site.settings.views_dir / "ledger-0.v1.sqlite").write_bytes(b"junk" * 2000)
+    async with site.runtime() as process:
+        (process.views_dir / "ledger-0.v1.sqlite").write_bytes(b"junk" * 2000)
     async with site.runtime(*GATE):
         await site.publish("explanations", *texts(1))
         assert len(await site.read("decisions", 1)) == 1

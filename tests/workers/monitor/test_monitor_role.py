@@ -67,7 +67,7 @@ async def test_an_episode_is_told_once_through_a_crash_and_the_loss_of_the_views
         await eventually(lambda: len(posts) == 2)
         await site.read("dead-letters", 3)
         await first.stop(signal.SIGKILL)
-        shutil.rmtree(site.settings.views_dir)
+        shutil.rmtree(site.settings.data_dir / "views")
 
         async with site.runtime("monitor"):
             await publish(site, panel(range(200, 300), misses=0.7, said=said))
@@ -128,7 +128,7 @@ async def test_reviewed_drafts_get_confidence_and_reasons_once_and_outlive_their
     kafka = await site.kafka()
     expiring = kafka.partitions[Topic.DECISIONS] + kafka.partitions[Topic.VERDICTS]
     await kafka.admin.delete_records({each: RecordsToDelete(end) for each, end in (await kafka.ends(expiring)).items()})
-    shutil.rmtree(site.settings.views_dir)
+    shutil.rmtree(site.settings.data_dir / "views")
     async with site.runtime("monitor") as process:
         await site.publish("labels", label("b", "fail"))
         await site.publish("verdicts", b"{")
