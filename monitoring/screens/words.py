@@ -19,6 +19,8 @@ _TOKEN = re.compile(
     r"|(\d+(?:[.,]\d+)?)"
     rf"|([{_UNSPACED}]+)"
 )
+# Normalising takes quadratic time on a run of combining marks, so it takes pieces, which end at a space if they can.
+_PIECE = re.compile(r".{1,500}(?!\S)|.{500}", re.DOTALL)
 _STEM_LETTERS = 5
 
 
@@ -28,7 +30,8 @@ def words(text: str) -> list[str]:
     A script with no spaces gives each pair of neighbouring characters as a word.
     """
     found = []
-    for word, with_thousands, number, unspaced in _TOKEN.findall(unicodedata.normalize("NFKC", text)):
+    text = "".join(unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text))
+    for word, with_thousands, number, unspaced in _TOKEN.findall(text):
         if word:
             found.append(word)
         elif unspaced:

@@ -22,6 +22,10 @@ def test_words_in_any_script(text, expected):
     assert words(text) == expected
 
 
+def test_a_long_text_loses_no_word_or_accent():
+    assert words("cafe\u0301 " * 500 + "x" * 1200 + "\n") == ["café"] * 500 + ["x" * 1200]
+
+
 def test_a_json_context_is_read_as_its_keys_and_values():
     context = {"first_name": "Zoë\nAnn", "goals": [2, {"at": 45.0}], "extra": None}
     assert context_words(context) == ["first", "name", "Zoë", "Ann", "goals", "2", "at", "45", "extra"]
