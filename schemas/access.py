@@ -22,6 +22,9 @@ class Grant(Record):
     id: Name
     name: Name = Field(description="Goes on this person's labels, votes and approvals.")
     role: AccessRole
+    generators: tuple[Name, ...] | None = Field(
+        None, description="The generators that a generator's token submits and reads for. If absent, `name` alone."
+    )
     digest: str
     by: str | None = None
     at: Moment = Field(default_factory=now)

@@ -2,7 +2,6 @@
 
 import base64
 import re
-from contextlib import suppress
 from typing import Literal, Self
 
 from pydantic import Field
@@ -15,30 +14,36 @@ from schemas.topics import Topic
 ERASED = "the id has been erased"
 
 _KEPT_BYTES = 2 * 1024 * 1024
-_ID_FIELDS: dict[str, str] = {
-    Topic.LABELS: "item_id",
-    Topic.VERDICTS: "item_id",
-    Topic.ITEMS: "item_id",
-    Topic.ROUNDS: "item_id",
-    Topic.VOTES: "pair_id",
+_ID_FIELDS: dict[str, tuple[str, ...]] = {
+    Topic.LABELS: ("item_id", "id"),
+    Topic.VERDICTS: ("item_id", "id"),
+    Topic.ITEMS: ("item_id",),
+    Topic.ROUNDS: ("item_id",),
+    Topic.VOTES: ("pair_id",),
 }
-"""Elsewhere it is `id`. On these topics an `id` is the record's own, such as a row's number."""
+"""The first of these that a record has names its text. An `id` beside it is the record's own, such as a row number."""
+_VALUE = rb'"%b"\s*:\s*("(?:[^"\\]|\\.){1,2048}"|-?\d{1,256})'
 
 
 def ids_in(topic: str, raw: bytes | None) -> list[str]:
-    """The id of the text that a record is about. A record that is not JSON gives each value that could be it."""
-    field, raw = _ID_FIELDS.get(topic, "id"), raw or b""
+    """The id of the text that a record is about. One that is not a JSON object gives each value that could be it."""
+    fields = _parsed(raw or b"")
+    for name in _ID_FIELDS.get(topic, ("id", "item_id")):
+        values = (
+            [fields.get(name)]
+            if isinstance(fields, dict)
+            else map(_parsed, re.findall(_VALUE % name.encode(), raw or b""))
+        )
+        if ids := [str(value)[: limits.NAME_CHARS] for value in values if type(value) in (str, int)]:
+            return ids
+    return []
+
+
+def _parsed(raw: bytes) -> object:
     try:
-        fields = from_json(raw)
-        values = [fields.get(field)] if isinstance(fields, dict) else None
+        return from_json(raw)
     except ValueError:
-        values = None
-    if values is None:
-        values = []
-        for spelled in re.findall(rb'"%b"\s*:\s*("(?:[^"\\]|\\.){1,2048}"|-?\d{1,256})' % field.encode(), raw):
-            with suppress(ValueError):
-                values.append(from_json(spelled))
-    return [str(value)[: limits.NAME_CHARS] for value in values if type(value) in (str, int)]
+        return None
 
 
 class Source(Frozen):

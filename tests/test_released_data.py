@@ -190,7 +190,7 @@ async def test_the_topics_give_the_same_answers_and_the_workers_carry_on(site, m
         for decision in decisions:
             reply = await holders[decision["generator"] or "writer-a"].get(f"/v1/decisions/{quote(decision['id'], '')}")
             if decision["id"] == "erased-1":
-                assert reply.status in (404, 410)
+                assert reply.status == 410
             else:
                 assert reply.json == decision
         assert (await holders["rater-4"].post("/v1/labels", json={})).status == 401
@@ -232,6 +232,7 @@ async def test_the_data_dir_opens(site, model):
     await assert_answers_as_released(site, ["report.json", "labels-export.jsonl", "rank.json"])
     async with site.runtime(*GATE):
         await assert_work_in_flight_is_decided(site)
+    assert not (site.settings.data_dir / "views" / site.prefix).exists()
     tuned = await site.run("tune", "--criterion", "grounded", "--dry-run", "--json")
     assert tuned.code == 0, tuned.err
     assert tuned.json["criteria"]["grounded"]["before"]["specificity"]["value"] == 1

@@ -48,6 +48,16 @@ groups:
         annotations:
           summary: "{{ $labels.role }} set input aside. `jurat dead-letters list` says why."
 
+      - alert: JuratInputExpired
+        # The gauge holds while the role is away. The counter takes over when the role reaches the gap.
+        expr: >-
+          max by (role) (jurat_expired_backlog_records) > 0
+          or sum by (role) (increase(jurat_expired_total[1h])) > 0
+          or sum by (role) (jurat_expired_total unless jurat_expired_total offset 1h) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "Input expired before {{ $labels.role }} read it. `jurat status` says how much."
+
   - name: jurat-models
     rules:
       - alert: JuratModelErrors

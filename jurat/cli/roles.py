@@ -25,7 +25,7 @@ class Role(NamedTuple):
 def _intake(process: Process) -> Serving:
     from workers.gate import intake
 
-    return intake.serve(process.runtime, process.kafka, process.views_dir)
+    return intake.serve(process.runtime, process.kafka, process.rubrics.follower, process.views_dir)
 
 
 def _judge(process: Process) -> Serving:
@@ -33,19 +33,21 @@ def _judge(process: Process) -> Serving:
     from workers.gate.gate import Gate
 
     gate = Gate(process.settings, process.models.role("judge"), process.rubrics.history.live)
-    return judge.serve(process.runtime, process.kafka, gate, process.views_dir)
+    return judge.serve(process.runtime, process.kafka, gate, process.rubrics.history.erased, process.views_dir)
 
 
 def _critic(process: Process) -> Serving:
     from workers.gate import critic
 
-    return critic.serve(process.runtime, process.kafka, process.settings, process.models, process.views_dir)
+    return critic.serve(
+        process.runtime, process.kafka, process.settings, process.models, process.rubrics.follower, process.views_dir
+    )
 
 
 def _ledger(process: Process) -> Serving:
     from workers.gate import ledger
 
-    return ledger.serve(process.runtime, process.kafka, process.views_dir)
+    return ledger.serve(process.runtime, process.kafka, process.rubrics.follower, process.views_dir)
 
 
 def _monitor(process: Process) -> Serving:
@@ -73,7 +75,7 @@ def _pairwise(process: Process) -> Serving:
     from workers.pairwise.pair_judge import PairJudge
 
     judge = PairJudge(process.models.role("judge"), process.settings.pairwise)
-    return role.serve(process.runtime, process.kafka, judge, process.votes)
+    return role.serve(process.runtime, process.kafka, judge, process.votes, process.rubrics.follower)
 
 
 def _console(process: Process) -> Serving:

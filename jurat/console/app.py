@@ -7,6 +7,7 @@ from aiohttp.typedefs import Handler
 
 from jurat.console.api import explanations as explanations_api
 from jurat.console.api import labels, openapi
+from jurat.console.api.answers import Error
 from jurat.console.api.bodies import BODY_BYTES
 from jurat.console.guard import NO_TOKEN, PERSON, guard, is_api, open_to
 from jurat.console.pages import (
@@ -74,7 +75,7 @@ async def _explain_failures(request: web.Request, handler: Handler) -> web.Strea
         status, cause = 503, "Kafka is not answering, or the console is still reading from it; it is safe to try again"
         headers = {"Retry-After": "5"}
     if is_api(request):
-        return web.json_response({"error": cause}, status=status, headers=headers)
+        return web.json_response(Error(error=cause).model_dump(), status=status, headers=headers)
     if PERSON in request:
         response = await page(request, "failure", status=status, cause=sentence(cause))
     else:

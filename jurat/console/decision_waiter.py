@@ -30,6 +30,7 @@ class _Request:
         self.waiting, self.done = Waiting(explanations), asyncio.Event()
         self.keys = list(self.waiting.by_id)
         self.endings: list[Decision | str | None] = [None] * len(explanations)
+        self.take([])
 
     def take(self, endings: list[Ending]) -> None:
         for index, ending in endings:

@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from datetime import timedelta
 
@@ -28,13 +28,17 @@ class Tokens:
         self._runtime, self.view, self._follower, self._raters = runtime, access.view, access, raters
         self._noted: set[str] = set()
 
-    async def grant(self, name: str, role: str, by: str | None, lapses: timedelta | None = None) -> tuple[Grant, str]:
-        """A new token, which cannot be read again."""
+    async def grant(
+        self, name: str, role: str, by: str | None, lapses: timedelta | None = None, generators: Sequence[str] = ()
+    ) -> tuple[Grant, str]:
+        """A new token, which cannot be read again. A generator's is for `generators`, or else for its own name."""
+        if generators and role != "generator":
+            raise BadInput("only a generator's token is made for named generators")
         name = " ".join(name.split())
         if not name.isprintable():
             raise BadInput("name: has a character that cannot be printed")
-        # The first approver's link must not wait for the labels to be read.
-        if name != FIRST_APPROVER:
+        # The first approver's link must not wait for the labels to be read, and a generator's name is exact.
+        if name != FIRST_APPROVER and role != "generator":
             name = (await self._raters()).spelling(name)
         token = _PREFIX + secrets.token_urlsafe(32)
         grant = Grant.admit_fields(
@@ -42,6 +46,7 @@ class Tokens:
                 "id": secrets.token_hex(4),
                 "name": name,
                 "role": role,
+                "generators": list(generators) or None,
                 "digest": token_digest(token),
                 "by": by,
                 "lapses_at": self._runtime.now() + lapses if lapses else None,

@@ -52,6 +52,23 @@ tests:
             exp_annotations:
               summary: critic is over 15 minutes behind. Add workers, or raise the model's concurrency.
 
+  - name: expired input alerts while its role is away, and for an hour after the role has passed it
+    interval: 1m
+    input_series:
+      - { series: 'jurat_expired_backlog_records{role="judge"}', values: 0x200 }
+      - { series: 'jurat_expired_backlog_records{role="intake"}', values: 0x9 3x9 0x180 }
+      - { series: 'jurat_expired_total{role="intake"}', values: _x20 3x99 5x80 }
+    alert_rule_test:
+      - { eval_time: 5m, alertname: JuratInputExpired }
+      - eval_time: 15m
+        alertname: JuratInputExpired
+        exp_alerts: &expired
+          - exp_labels: { severity: critical, role: intake }
+            exp_annotations: { summary: Input expired before intake read it. `jurat status` says how much. }
+      - { eval_time: 70m, alertname: JuratInputExpired, exp_alerts: *expired }
+      - { eval_time: 100m, alertname: JuratInputExpired }
+      - { eval_time: 130m, alertname: JuratInputExpired, exp_alerts: *expired }
+
   - name: the very first dead letter alerts, as does a later one, and the alert clears between them
     interval: 1m
     input_series:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from schemas.dead_letters import ids_in
 from schemas.errors import Unavailable
 from schemas.labels import Erasure, case_family, id_digest
 from schemas.rubrics import RubricEvent
@@ -24,7 +25,6 @@ from workers.views.view import truncate_log
 
 _HOLDING_IDS = (Topic.LABELS, Topic.ROUNDS, Topic.RUBRICS, Topic.VOTES, Topic.ITEMS)
 """Items go last: a second run finds the synthesised cases there."""
-_ID_FIELDS = {Topic.VOTES: ("pair_id",), Topic.LABELS: ("item_id", "id")}
 _TRIES = 4
 
 
@@ -40,9 +40,9 @@ async def erase(kafka: Kafka, ids: set[str]) -> Erased:
     ids = ids | await _cases_from(kafka, ids)
     digests = {id_digest(each).hex() for each in ids}
     # The marks go first: from then on no worker shows the ids or copies them again.
-    for topic in (Topic.ITEMS, Topic.RUBRICS):
+    for topic in (Topic.RUBRICS, Topic.ITEMS, Topic.VOTES):
         await _mark(kafka, topic, digests)
-    found = {topic: await _clean_topic(kafka, topic, ids, digests) for topic in _HOLDING_IDS}
+    found = {topic: await _clean_topic(kafka, topic, ids) for topic in _HOLDING_IDS}
     return Erased(ids, found)
 
 
@@ -52,7 +52,7 @@ async def _cases_from(kafka: Kafka, ids: set[str]) -> set[str]:
     return {each for each in stored if each.rpartition("-")[0] in families}
 
 
-async def _clean_topic(kafka: Kafka, topic: Topic, ids: set[str], digests: set[str]) -> int:
+async def _clean_topic(kafka: Kafka, topic: Topic, ids: set[str]) -> int:
     """Rewrite it until it is clean, since a label for one of the ids may arrive during a rewrite."""
     scrub, found = partial(_scrubbed, topic, ids), 0
     for _ in range(_TRIES):
@@ -60,8 +60,6 @@ async def _clean_topic(kafka: Kafka, topic: Topic, ids: set[str], digests: set[s
         if not (count := sum([scrub(entry.value) != entry.value async for entry in kafka.read(topic)])):
             return found
         seconds_to_read, found = time.monotonic() - started, found + count
-        if topic is Topic.VOTES:
-            await _mark(kafka, topic, digests)
         await rewrite(kafka, topic, scrub, partial(_subject, topic), seconds_to_read)
     raise Unavailable(f"records of the id keep arriving on {kafka.name(topic)}; stop them, and try again")
 
@@ -85,11 +83,11 @@ def _scrubbed(topic: Topic, ids: set[str], value: bytes | None) -> bytes | None:
     if topic is Topic.RUBRICS and isinstance(event := decode(value), RubricEvent):
         kept = event.without(ids.__contains__)
         return value if kept is event else kept.encode()
-    if not (fields := _fields(value)):
-        # Anyone may publish a broken record, and it may still hold the id and what was said of it.
-        return None if any(orjson.dumps(each) in (value or b"") for each in ids) else value
-    if any(str(fields[name]) in ids for name in _ID_FIELDS.get(topic, ("item_id",)) if name in fields):
+    if not ids.isdisjoint(named := ids_in(topic, value)):
         return None
+    if not (fields := _fields(value)):
+        # Anyone may publish a broken record. One that names no text may still hold the id and what was said of it.
+        return None if not named and any(orjson.dumps(each) in (value or b"") for each in ids) else value
     if topic is Topic.ROUNDS and isinstance(drawn := fields.get("items"), list):
         others = [each for each in drawn if not (isinstance(each, dict) and str(each.get("item_id")) in ids)]
         return value if len(others) == len(drawn) else orjson.dumps(fields | {"items": others})
@@ -116,6 +114,5 @@ async def erase_from_disk(settings: Settings, views: Sequence[Follower[GuardedVi
         view = follower.view
         waiting = view.rejected(sys.maxsize)
         view.clear_rejected([row for row in waiting if _scrubbed(Topic(row.topic), ids, row.value) is None])
-        for file in view.folder.glob(f"{view.name}.v*.sqlite"):
-            if not truncate_log(file):
-                raise Unavailable(f"{file} is busy, so its log may still hold the id; run this again")
+        if not truncate_log(view.path):
+            raise Unavailable(f"{view.path} is busy, so its log may still hold the id; run this again")

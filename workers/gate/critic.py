@@ -8,12 +8,16 @@ from schemas.topics import Topic
 from workers.gate.reviser import revise
 from workers.model.admission import Admission
 from workers.model.models import Models
+from workers.rubrics.history import RubricHistory
 from workers.runtime.lifecycle import Runtime
 from workers.stream.agent import Agent, Job
+from workers.stream.follower import Follower
 from workers.stream.kafka import Kafka, Outgoing
 
 
-async def serve(runtime: Runtime, kafka: Kafka, settings: Settings, models: Models, folder: Path) -> None:
+async def serve(
+    runtime: Runtime, kafka: Kafka, settings: Settings, models: Models, rubrics: Follower[RubricHistory], folder: Path
+) -> None:
     async def handle(value: bytes) -> list[Outgoing]:
         critique = Critique.decode(value)
         draft = await revise(models.reviser(critique.explanation.generator), critique)
@@ -27,5 +31,6 @@ async def serve(runtime: Runtime, kafka: Kafka, settings: Settings, models: Mode
         handle=handle,
         replay_to=Topic.EXPLANATIONS,
         original=lambda value: Critique.decode(value).explanation.encode(),
+        erased=(await rubrics.ready()).erased,
     )
     await Agent(runtime, kafka, job, folder).run()

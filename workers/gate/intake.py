@@ -5,13 +5,15 @@ from pathlib import Path
 
 from cachetools import LRUCache
 
+from schemas.dead_letters import ERASED
 from schemas.errors import BadInput
 from schemas.gate import Draft, Explanation, fingerprint
 from schemas.topics import ADMITTED, Entry, Topic
+from workers.rubrics.history import RubricHistory
 from workers.runtime.clock import Clock, milliseconds
 from workers.runtime.lifecycle import Runtime
 from workers.stream.batches import consume
-from workers.stream.dead_letters import dead_letter
+from workers.stream.dead_letters import Erased, dead_letter
 from workers.stream.follower import Follower
 from workers.stream.kafka import Kafka, Outgoing
 from workers.stream.provision import decision_window_ms
@@ -38,8 +40,8 @@ class _Known(Claims):
 
 
 class _Intake:
-    def __init__(self, follower: Follower[_Known], now: Clock) -> None:
-        self._known, self._follower, self._now = follower.view, follower, now
+    def __init__(self, follower: Follower[_Known], erased: Erased, now: Clock) -> None:
+        self._known, self._follower, self._erased, self._now = follower.view, follower, erased, now
         self._caught_up = False
 
     async def handle(self, batches: Sequence[Sequence[Entry]]) -> list[Outgoing]:
@@ -50,10 +52,12 @@ class _Intake:
                 try:
                     outputs += await self._admit(Explanation.admit(entry.value))
                 except BadInput as error:
-                    outputs.append(dead_letter("intake", entry, str(error), Topic.EXPLANATIONS))
+                    outputs.append(dead_letter("intake", entry, str(error), Topic.EXPLANATIONS, erased=self._erased))
         return outputs
 
     async def _admit(self, explanation: Explanation) -> list[Outgoing]:
+        if self._erased(explanation.id):
+            raise BadInput(ERASED)
         known, key = self._known, explanation.id.encode()
         content = fingerprint(explanation.text, explanation.context).encode()
         if key in known.on_the_way and not self._caught_up:
@@ -70,9 +74,10 @@ class _Intake:
         return [] if claim else [Outgoing(Topic.DRAFTS, Draft(explanation=explanation).encode(), key, headers)]
 
 
-async def serve(runtime: Runtime, kafka: Kafka, folder: Path) -> None:
+async def serve(runtime: Runtime, kafka: Kafka, rubrics: Follower[RubricHistory], folder: Path) -> None:
     with _Known.own_copy(folder, "intake", decision_window_ms(kafka.settings)) as known:
         known.on_the_way = LRUCache(100_000)
         follower = Follower(runtime, kafka, known, lazy_seconds=0.5)
         await follower.ready()
-        await consume(runtime, kafka, "intake", Topic.EXPLANATIONS, _Intake(follower, runtime.now).handle)
+        intake = _Intake(follower, (await rubrics.ready()).erased, runtime.now)
+        await consume(runtime, kafka, "intake", Topic.EXPLANATIONS, intake.handle)

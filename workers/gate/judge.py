@@ -9,10 +9,11 @@ from workers.gate.ledger import proposal
 from workers.model.admission import Admission
 from workers.runtime.lifecycle import Runtime
 from workers.stream.agent import Agent, Job
+from workers.stream.dead_letters import Erased
 from workers.stream.kafka import Kafka, Outgoing
 
 
-async def serve(runtime: Runtime, kafka: Kafka, gate: Gate, folder: Path) -> None:
+async def serve(runtime: Runtime, kafka: Kafka, gate: Gate, erased: Erased, folder: Path) -> None:
     async def handle(value: bytes) -> list[Outgoing]:
         step = await gate.review(Draft.decode(value))
         if isinstance(step, Critique):
@@ -27,5 +28,6 @@ async def serve(runtime: Runtime, kafka: Kafka, gate: Gate, folder: Path) -> Non
         handle=handle,
         replay_to=Topic.EXPLANATIONS,
         original=lambda value: Draft.decode(value).explanation.encode(),
+        erased=erased,
     )
     await Agent(runtime, kafka, job, folder).run()

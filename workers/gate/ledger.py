@@ -10,12 +10,13 @@ from schemas.errors import BadInput
 from schemas.gate import Decision, fingerprint
 from schemas.topics import Entry, Topic, admitted_header
 from workers.gate.intake import REUSED_ID
+from workers.rubrics.history import RubricHistory
 from workers.runtime import metrics
 from workers.runtime.lifecycle import Runtime
 from workers.runtime.role_health import RoleHealth
 from workers.stream.batches import consume
-from workers.stream.dead_letters import dead_letter
-from workers.stream.follower import resume_points
+from workers.stream.dead_letters import Erased, dead_letter, erased_letter
+from workers.stream.follower import Follower, resume_points
 from workers.stream.kafka import Kafka, Outgoing
 from workers.stream.provision import decision_window_ms
 from workers.views.claims import FINGERPRINT, Claims
@@ -34,7 +35,10 @@ def proposal(kafka: Kafka, decision: Decision) -> Outgoing:
 
 
 class _Ledger:
-    def __init__(self, kafka: Kafka, health: RoleHealth, claims: Claims, needed: dict[TopicPartition, int]) -> None:
+    def __init__(
+        self, kafka: Kafka, health: RoleHealth, claims: Claims, needed: dict[TopicPartition, int], erased: Erased
+    ) -> None:
+        self._erased = erased
         self._kafka, self._health, self._claims, self._needed = kafka, health, claims, needed
 
     async def handle(self, batches: Sequence[Sequence[Entry]]) -> list[Outgoing]:
@@ -54,6 +58,8 @@ class _Ledger:
             self._needed[each] = max(self._needed[each], entries[-1].offset + 1)
 
     def _outputs(self, entry: Entry) -> list[Outgoing]:
+        if self._erased(id := (entry.key or b"").decode(errors="replace")):
+            return [erased_letter("ledger", entry, id, Topic.EXPLANATIONS)]
         claim = self._claims.get(entry.key or b"", entry.timestamp)
         headers = dict(entry.headers)
         if FINGERPRINT not in headers or not entry.key or not entry.value:
@@ -93,8 +99,9 @@ async def _refuse_added_partitions(kafka: Kafka) -> None:
             )
 
 
-async def serve(runtime: Runtime, kafka: Kafka, folder: Path) -> None:
+async def serve(runtime: Runtime, kafka: Kafka, rubrics: Follower[RubricHistory], folder: Path) -> None:
     await _refuse_added_partitions(kafka)
     with Claims.own_copy(folder, "ledger", decision_window_ms(kafka.settings)) as claims:
-        ledger = _Ledger(kafka, runtime.health("ledger"), claims, await resume_points(kafka, claims))
+        erased = (await rubrics.ready()).erased
+        ledger = _Ledger(kafka, runtime.health("ledger"), claims, await resume_points(kafka, claims), erased)
         await consume(runtime, kafka, "ledger", Topic.PROPOSALS, ledger.handle)

@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, Sequence
 from aiokafka import TopicPartition
 from aiokafka.partitioner import DefaultPartitioner
 
-from schemas.dead_letters import DeadLetter
+from schemas.dead_letters import ERASED, DeadLetter
 from schemas.errors import BadInput
 from schemas.gate import Decision, Explanation, fingerprint
 from schemas.topics import Entry, Topic
@@ -28,6 +28,7 @@ async def submit(kafka: Kafka, explanations: Sequence[Explanation]) -> None:
 class Waiting:
     def __init__(self, explanations: Sequence[Explanation]) -> None:
         self.by_id: dict[bytes | None, dict[int, str]] = {}
+        self._generators = [each.generator for each in explanations]
         for index, each in enumerate(explanations):
             self.by_id.setdefault(each.id.encode(), {})[index] = fingerprint(each.text, each.context)
 
@@ -41,12 +42,15 @@ class Waiting:
                 (index, decision if each == decided else REUSED_ID) for index, each in self.by_id.pop(entry.key).items()
             ]
         letter, waiting = DeadLetter.decode(entry.value), self.by_id[entry.key]
+        if letter.cause == ERASED:
+            return [(index, ERASED) for index in self.by_id.pop(entry.key)]
         try:
             refused = Explanation.decode(letter.original_bytes())
         except BadInput:
             return []
-        content = fingerprint(refused.text, refused.context)
-        ended = [index for index, each in waiting.items() if each == content]
+        # A cause can quote its input, so one generator is not told another's.
+        same = fingerprint(refused.text, refused.context), refused.generator
+        ended = [index for index, each in waiting.items() if (each, self._generators[index]) == same]
         for index in ended:
             del waiting[index]
         if not waiting:

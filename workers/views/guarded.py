@@ -1,10 +1,8 @@
 """A view of topics that anyone may write to, and from which an id can be erased."""
 
-from contextlib import suppress
 from typing import NamedTuple
 
-import orjson
-
+from schemas.dead_letters import ids_in
 from schemas.labels import Erasure, id_digest
 from schemas.topics import COPY_OF, Entry, Topic
 from workers.views.view import View
@@ -40,6 +38,8 @@ class GuardedView(View):
         # An erasure copies a topic forward, and the original has had its dead letter.
         if any(name == COPY_OF for name, _ in entry.headers):
             return
+        if any(self.is_erased(id_digest(id)) for id in ids_in(topic, entry.value)):
+            return
         row = Rejected(topic.value, entry.partition, entry.offset, entry.timestamp, entry.value, str(cause))
         self.db.execute("REPLACE INTO rejected VALUES (?, ?, ?, ?, ?, ?)", row)
 
@@ -58,7 +58,6 @@ class GuardedView(View):
         self.db.execute("INSERT OR IGNORE INTO erased VALUES (?)", (digest,))
         for table in tables:
             self.db.execute(f"DELETE FROM {table} WHERE digest = ?", (digest,))
-        for row, value in self.db.execute("SELECT rowid, value FROM rejected").fetchall():
-            with suppress(ValueError, LookupError, TypeError):
-                if id_digest(str(orjson.loads(value)["item_id"])) == digest:
-                    self.db.execute("DELETE FROM rejected WHERE rowid = ?", (row,))
+        for row, topic, value in self.db.execute("SELECT rowid, topic, value FROM rejected").fetchall():
+            if digest in map(id_digest, ids_in(topic, value)):
+                self.db.execute("DELETE FROM rejected WHERE rowid = ?", (row,))

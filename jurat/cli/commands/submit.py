@@ -11,11 +11,13 @@ from pydantic_core import to_json
 from jurat.cli.connect import connect
 from jurat.cli.output import print_line
 from jurat.files import add_column_option, read_explanations
+from schemas.dead_letters import ERASED
 from schemas.errors import BadInput
 from schemas.gate import Decision, Explanation
 from schemas.settings import load_settings
 from workers.gate.submission import submit, submit_and_wait
 from workers.stream.dead_letter_index import DeadLetterIndex
+from workers.stream.dead_letters import Erased
 from workers.stream.kafka import Kafka
 from workers.stream.status import read_status
 
@@ -42,32 +44,35 @@ async def run(args: argparse.Namespace) -> int:
     if not explanations:
         raise BadInput(f"{args.file} holds no explanations")
     async with connect(settings) as process:
+        erased = (await process.rubrics.follower.ready()).erased
         if args.wait:
             process.runtime.spawn(_say_why_slow(process.kafka))
-            return await _print_endings(process.kafka, explanations, args.timeout)
-        await submit(process.kafka, explanations)
-        print(f"Published {len(explanations):,} to {settings.kafka.prefix}.explanations", file=sys.stderr)
-    return 0
+            return await _print_endings(process.kafka, explanations, erased, args.timeout)
+        refused = {each.id for each in explanations if erased(each.id)}
+        await submit(process.kafka, kept := [each for each in explanations if each.id not in refused])
+    for id in sorted(refused):
+        print(f"{id!r}: {ERASED}", file=sys.stderr)
+    print(f"Published {len(kept):,} to {settings.kafka.prefix}.explanations", file=sys.stderr)
+    return 1 if refused else 0
 
 
-async def _print_endings(kafka: Kafka, explanations: list[Explanation], patience: float) -> int:
-    ended: dict[int, Decision | str] = {}
-    printed = errors = 0
-    async with aclosing(submit_and_wait(kafka, explanations)) as endings:
-        while printed < len(explanations):
+async def _print_endings(kafka: Kafka, explanations: list[Explanation], erased: Erased, patience: float) -> int:
+    ended: dict[int, Decision | str] = {index: ERASED for index, each in enumerate(explanations) if erased(each.id)}
+    sent = [index for index in range(len(explanations)) if index not in ended]
+    errors = 0
+    async with aclosing(submit_and_wait(kafka, [explanations[index] for index in sent])) as endings:
+        for index, explanation in enumerate(explanations):
             try:
-                async with asyncio.timeout(patience):
-                    index, ended[index] = await anext(endings)
+                while index not in ended:
+                    place, ending = await asyncio.wait_for(anext(endings), patience)
+                    ended[sent[place]] = ending
             except TimeoutError:
                 late = f"no decision within {patience:g} s; it is still on its way (see `jurat status`)"
-                ended = dict.fromkeys(range(printed, len(explanations)), late) | ended
-            while printed in ended:
-                ending = ended.pop(printed)
-                errors += isinstance(ending, str)
-                print_line(
-                    to_json({"id": explanations[printed].id, "error": ending} if isinstance(ending, str) else ending)
-                )
-                printed += 1
+                ended = dict.fromkeys(range(index, len(explanations)), late) | ended
+            ending = ERASED if erased(explanation.id) else ended[index]
+            del ended[index]
+            errors += isinstance(ending, str)
+            print_line(to_json({"id": explanation.id, "error": ending} if isinstance(ending, str) else ending))
     return 1 if errors else 0
 
 

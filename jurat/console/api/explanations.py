@@ -2,18 +2,23 @@
 
 import asyncio
 
+import orjson
 from aiohttp import web
 
+from jurat.console.api.answers import Accepted, Pending, Refused
 from jurat.console.api.bodies import json_response, read_body
+from jurat.console.api.scope import Scope, scope_of
 from jurat.console.guard import open_to
 from jurat.console.services import CONFIRM_SECONDS, services_of
+from schemas.dead_letters import ERASED
 from schemas.errors import BadInput
-from schemas.gate import Decision, Explanation
+from schemas.gate import Decision
 from workers.gate.intake import REUSED_ID
 from workers.gate.submission import submit
 
 WAIT_SECONDS = 60
 LONGEST_WAIT_SECONDS = 600
+_STATUS_OF_CAUSE = {REUSED_ID: 409, ERASED: 410}
 
 
 routes = web.RouteTableDef()
@@ -23,26 +28,38 @@ routes = web.RouteTableDef()
 @open_to("generator", "this machine")
 async def post_explanations(request: web.Request) -> web.Response:
     services, wait = services_of(request), _wait_seconds(request.query.get("wait"))
-    explanations, single = await read_body(request, Explanation.admit_fields)
+    async with asyncio.timeout(CONFIRM_SECONDS):
+        scope, history = await scope_of(request), await services.rubrics.follower.ready()
+    sent, single = await read_body(request, scope.admit)
+    erased = {each.id for each in sent if history.erased(each.id)}
+    kept = [each for each in sent if each.id not in erased]
+    if single and erased:
+        return json_response(Refused(id=sent[0].id, error=ERASED), 410)
     if not wait:
         async with asyncio.timeout(CONFIRM_SECONDS):
-            await submit(services.kafka, explanations)
-        return json_response({"accepted": len(explanations), "ids": [each.id for each in explanations]}, 202)
+            await submit(services.kafka, kept)
+        refused = [Refused(id=each.id, error=ERASED) for each in sent if each.id in erased]
+        accepted = Accepted(accepted=len(kept), ids=[each.id for each in kept], refused=refused)
+        return json_response(accepted.model_dump(exclude_defaults=True), 202 if kept else 410)
 
-    waiter = services.waiter
-    endings = await waiter.submit_and_wait(explanations, confirm_seconds=CONFIRM_SECONDS, wait_seconds=wait)
-    answers = [_answer(each.id, ending) for each, ending in zip(explanations, endings, strict=True)]
+    endings = iter(await services.waiter.submit_and_wait(kept, confirm_seconds=CONFIRM_SECONDS, wait_seconds=wait))
+    answers = []
+    for each in sent:
+        ending = ERASED if each.id in erased else next(endings)
+        # The id may have been erased during the wait.
+        answers.append(_answer(each.id, ERASED if history.erased(each.id) else ending, scope))
     if single:
         return json_response(*answers[0])
     return json_response([body for body, _ in answers], 202 if any(status == 202 for _, status in answers) else 200)
 
 
-def _answer(id: str, ending: Decision | str | None) -> tuple[object, int]:
+def _answer(id: str, ending: Decision | str | None, scope: Scope) -> tuple[Decision | Pending | Refused, int]:
     if ending is None:
-        return {"id": id, "pending": True}, 202
+        return Pending(id=id, pending=True), 202
     if isinstance(ending, str):
-        return {"id": id, "error": ending}, 409 if ending == REUSED_ID else 422
-    return ending, 200
+        return Refused(id=id, error=ending), _STATUS_OF_CAUSE.get(ending, 422)
+    # The answer is the same whether or not the other generator's text is, so it confirms no guess.
+    return (ending, 200) if scope.covers(ending.generator) else _answer(id, REUSED_ID, scope)
 
 
 def _wait_seconds(given: str | None) -> float:
@@ -60,11 +77,16 @@ def _wait_seconds(given: str | None) -> float:
 async def get_decision(request: web.Request) -> web.Response:
     id = request.match_info["id"]
     async with asyncio.timeout(CONFIRM_SECONDS):
-        traffic = services_of(request).traffic
+        services, scope = services_of(request), await scope_of(request)
+        if (await services.rubrics.follower.ready()).erased(id):
+            raise web.HTTPGone(text=ERASED)
+        traffic = services.traffic
         await traffic.ready()
         if not (raw := traffic.view.raw_decision(id)):
             await traffic.catch_up()
             raw = traffic.view.raw_decision(id)
-    if not raw:
-        raise web.HTTPNotFound(text="no decision has this id: it is unknown, on its way, a dead letter, or expired")
+    if not raw or not scope.covers(orjson.loads(raw).get("generator")):
+        raise web.HTTPNotFound(
+            text="no decision has this id: it is unknown, on its way, a dead letter, expired, or another generator's"
+        )
     return web.Response(body=raw, content_type="application/json")

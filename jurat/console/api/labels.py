@@ -7,6 +7,7 @@ from typing import Any
 
 from aiohttp import web
 
+from jurat.console.api.answers import LabelsAccepted
 from jurat.console.api.bodies import json_response, read_body
 from jurat.console.guard import PERSON, open_to
 from jurat.console.services import CONFIRM_SECONDS, services_of
@@ -33,7 +34,7 @@ async def post_labels(request: web.Request) -> web.Response:
         if erased := next((label.item_id for label in labels if history.erased(label.item_id)), None):
             raise BadInput(f"item_id: {erased!r} was erased, and nothing more may be stored about it")
         await services.kafka.publish_all(Topic.LABELS, labels)
-    return json_response({"accepted": len(labels)}, 202)
+    return json_response(LabelsAccepted(accepted=len(labels)), 202)
 
 
 def _admit_label(person: Grant, criteria: Mapping[str, Criterion], fields: Any) -> Label:

@@ -1,4 +1,4 @@
-"""The OpenAPI document. Its records are the very models that check requests."""
+"""The OpenAPI document. Its schemas come from the models that check requests and spell answers."""
 
 from functools import cache
 from importlib.metadata import version
@@ -7,6 +7,7 @@ from typing import Any
 from aiohttp import web
 from pydantic.json_schema import models_json_schema
 
+from jurat.console.api.answers import Accepted, Error, LabelsAccepted, Pending, Refused
 from jurat.console.api.bodies import BODY_BYTES, BODY_RECORDS
 from jurat.console.api.explanations import LONGEST_WAIT_SECONDS, WAIT_SECONDS
 from jurat.console.guard import open_to
@@ -34,10 +35,6 @@ def _list(*names: str) -> Json:
     return {"type": "array", "items": {"anyOf": [*map(_ref, names)]}}
 
 
-def _object(**properties: Json) -> Json:
-    return {"type": "object", "properties": properties, "required": list(properties)}
-
-
 def _reply(description: str, *schemas: Json) -> Json:
     return {"description": description, "content": {"application/json": {"schema": {"anyOf": list(schemas)}}}}
 
@@ -53,8 +50,9 @@ def _failures(*statuses: str) -> Json:
     causes = {
         "400": "A record is wrong. Nothing was published.",
         "401": "The token is missing, unknown or revoked.",
-        "403": "The token's role does not open this, or Host or Origin names another site.",
-        "404": "The id is unknown, on its way, a dead letter, or past its retention.",
+        "403": "The token is not for this route or this generator, or Host or Origin names another site.",
+        "404": "The id is unknown, on its way, a dead letter, past its retention, or another generator's.",
+        "410": "The id has been erased.",
         "413": "The body is over a limit.",
         "503": f"Kafka did not answer within {CONFIRM_SECONDS} seconds. Sending the same again is safe.",
     }
@@ -72,7 +70,8 @@ def _paths() -> Json:
     submit = {
         "operationId": "submitExplanations",
         "summary": "Submit explanations to the gate",
-        "description": "For generators and approvers. No token is needed while the console is bound to loopback.",
+        "description": "For generators, each in its own name, and approvers. While the console is bound to loopback "
+        "no token is needed, except to name a generator once any generator has had a token.",
         "security": [{"token": []}, {}],
         "parameters": [wait],
         "requestBody": _body("Explanation"),
@@ -80,6 +79,7 @@ def _paths() -> Json:
             "200": _reply("With `wait`: the decision, or for a batch each ending in order.", _ref("Decision"), endings),
             "202": _reply("Kafka has them, and not all are decided.", _ref("Accepted"), _ref("Pending"), endings),
             "409": _reply("With `wait`: the id is in use with another text or context.", _ref("Refused")),
+            "410": _reply("The id, or every id of a batch, has been erased.", _ref("Refused"), _ref("Accepted")),
             "422": _reply("With `wait`: it became a dead letter.", _ref("Refused")),
         }
         | _failures("400", "413"),
@@ -87,17 +87,17 @@ def _paths() -> Json:
     decision = {
         "operationId": "getDecision",
         "summary": "Read a decision",
-        "description": "For generators and approvers.",
+        "description": "For approvers, and for the generator that it names. If it names none, for any generator.",
         "parameters": [{"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}],
-        "responses": {"200": _reply("The decision, as it is on the topic.", _ref("Decision"))} | _failures("404"),
+        "responses": {"200": _reply("The decision, as it is on the topic.", _ref("Decision"))}
+        | _failures("404", "410"),
     }
     label = {
         "operationId": "submitLabels",
         "summary": "Submit labels in the name on the token",
         "description": "For raters and approvers. A fail needs a rationale.",
         "requestBody": _body("Label"),
-        "responses": {"202": _reply("Kafka has them.", _object(accepted={"type": "integer"}))}
-        | _failures("400", "413"),
+        "responses": {"202": _reply("Kafka has them.", _ref("LabelsAccepted"))} | _failures("400", "413"),
     }
     return {
         "/v1/explanations": {"post": submit},
@@ -108,17 +108,11 @@ def _paths() -> Json:
 
 @cache
 def document() -> Json:
-    _, records = models_json_schema(
-        [(Explanation, "validation"), (Label, "validation"), (Decision, "validation")],
-        ref_template="#/components/schemas/{model}",
+    models = (Explanation, Label, Decision, Accepted, LabelsAccepted, Pending, Refused, Error)
+    _, described = models_json_schema(
+        [(model, "validation") for model in models], ref_template="#/components/schemas/{model}"
     )
-    text = {"type": "string"}
-    schemas = records["$defs"] | {
-        "Accepted": _object(accepted={"type": "integer"}, ids={"type": "array", "items": text}),
-        "Pending": _object(id=text, pending={"const": True}),
-        "Refused": _object(id=text, error=text),
-        "Error": _object(error=text),
-    }
+    schemas = described["$defs"]
     schemas["Label"]["required"].remove("rater")
     return {
         "openapi": "3.1.0",

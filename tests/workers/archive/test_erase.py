@@ -79,6 +79,13 @@ async def test_an_id_leaves_the_topics_the_live_rubric_the_views_and_the_cache(s
         assert not any((await erase(later.kafka, {GONE})).records.values())
 
 
+async def test_a_record_whose_own_row_id_is_the_erased_id_stays(site):
+    others = label("another", id=17)
+    await site.publish("labels", others, label("17", id=1), label(17, id=2), b'{"id": "17", "item_id": "another", "ra')
+    assert (await erase(await site.kafka(), {"17"})).records[Topic.LABELS] == 2
+    assert [b"another" in entry.value for entry in await raw(site, Topic.LABELS)] == [True, True]
+
+
 async def test_labels_and_corrections_that_arrive_meanwhile_are_kept(site, tmp_path):
     await site.publish("labels", label(GONE), *(label(f"item-{number}") for number in range(4000)))
     expected = {(f"item-{number}", "rater-1"): "pass" for number in range(4000)}
