@@ -5,8 +5,10 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from httpx import HTTPError
 from huggingface_hub import constants, snapshot_download
+
+# The base of the network errors that it lets through: httpx's in its first major version, httpx2's in its second.
+from huggingface_hub.errors import HTTPError  # type: ignore[attr-defined]
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from jurat.embedded.convert import convert

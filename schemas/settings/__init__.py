@@ -116,6 +116,9 @@ def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
 def _anchored(section: Any, folder: Path) -> Any:
     if isinstance(section, Path):
         return folder / section.expanduser()
+    if isinstance(section, dict):
+        entries = {name: new for name, old in section.items() if (new := _anchored(old, folder)) is not old}
+        return section | entries if entries else section
     if not isinstance(section, Section):
         return section
     anchored = {name: new for name, old in section if (new := _anchored(old, folder)) is not old}

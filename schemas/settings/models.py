@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
@@ -17,8 +18,10 @@ ModelRole = Literal["judge", "generator", "meta_judge", "reflector"]
 class ModelSettings(Section):
     base_url: str | None = None
     name: str | None = Field(None, min_length=1, max_length=limits.NAME_CHARS)
+    api: Literal["chat", "decisions", "logprobs"] = "chat"
     api_key_env: str = "OPENAI_API_KEY"
     api_key: SecretStr | None = None
+    api_key_file: Path | None = None
     concurrency: int = Field(64, ge=1, le=10_000)
     timeout_seconds: float = Field(60, gt=0)
     temperature: float = Field(0, ge=0, le=2)
@@ -54,9 +57,9 @@ class ModelSettings(Section):
         """These settings with whatever `other` sets. One server's key is never inherited by another server."""
         changes = {name: getattr(other, name) for name in other.model_fields_set}
         if self.base_url and other.base_url and urlsplit(self.base_url)[:2] != urlsplit(other.base_url)[:2]:
-            changes = {"api_key_env": "", "api_key": None} | changes
-        if "api_key_env" in changes:
-            changes.setdefault("api_key", None)
+            changes = {"api_key_env": "", "api_key": None, "api_key_file": None} | changes
+        if changes.keys() & {"api_key_env", "api_key_file"}:
+            changes = {"api_key": None, "api_key_file": None} | changes
         return self.model_copy(update=changes)
 
     def address(self) -> str:
@@ -67,9 +70,15 @@ class ModelSettings(Section):
         return self.concurrency, self.requests_per_minute, self.tokens_per_minute
 
     def key(self) -> str | None:
-        key = (self.api_key.get_secret_value() if self.api_key else os.environ.get(self.api_key_env, "")).strip()
+        """From `api_key`, else `api_key_file` as it is at this moment, else the variable that `api_key_env` names."""
+        if self.api_key:
+            source, key = "api_key", self.api_key.get_secret_value()
+        elif self.api_key_file:
+            source, key = str(self.api_key_file), _key_in(self.api_key_file)
+        else:
+            source, key = self.api_key_env, os.environ.get(self.api_key_env, "")
+        key = key.strip()
         if not (key.isascii() and key.isprintable()):
-            source = "api_key" if self.api_key else self.api_key_env
             raise BadInput(f"{source} holds a character that no key has, such as a curly quote or a line break")
         return key or None
 
@@ -81,7 +90,18 @@ class ModelSettings(Section):
             url = self._is_http(os.environ.get("OPENAI_BASE_URL"))
         except ValueError as error:
             raise BadInput(f"OPENAI_BASE_URL {error}") from None
-        return self.model_copy(update={"base_url": url or ("https://api.openai.com/v1" if self.key() else None)})
+        openai = "https://api.openai.com/v1" if self.api_key_file or self.key() else None
+        return self.model_copy(update={"base_url": url or openai})
+
+
+def _key_in(file: Path) -> str:
+    try:
+        key = file.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise BadInput(f"api_key_file {file}: {error.strerror}") from None
+    if not key.strip():
+        raise BadInput(f"api_key_file {file} is empty")
+    return key
 
 
 class ModelsSettings(Section):
@@ -94,6 +114,6 @@ class ModelsSettings(Section):
     def for_role(self, role: ModelRole) -> ModelSettings:
         """The role's settings over the default's. With no `base_url`, the role runs on the embedded model."""
         # A key that is only in the environment belongs to the environment's server, and no role's own may have it.
-        names_a_key = self.default.model_fields_set & {"api_key", "api_key_env"}
+        names_a_key = self.default.model_fields_set & {"api_key", "api_key_env", "api_key_file"}
         default = self.default if names_a_key else self.default.with_ambient_server()
         return default.overridden_by(getattr(self, role)).with_ambient_server()

@@ -42,7 +42,7 @@ _ADVICE = {
     Kind.OUTAGE: "the model server is unavailable ({}); check base_url and that the server is up",
     Kind.RATE_LIMIT: "the model server's rate limit was reached ({})",
     Kind.QUOTA: "the model's quota is exhausted ({}); add credit or raise the quota",
-    Kind.AUTH: "the API key was refused ({}); check the variable that api_key_env names",
+    Kind.AUTH: "the API key was refused ({}); check the variable that api_key_env names, or api_key_file",
     Kind.NOT_FOUND: "the model was not found ({}); check name, and base_url, which usually ends in /v1",
 }
 
@@ -65,13 +65,20 @@ class ModelUnavailable(Unavailable):
 
 # Servers disagree on status codes: Gemini reports a bad key as a 400, Anthropic an empty balance as a 400,
 # OpenAI exhausted quota as a 429, and OpenRouter a flagged prompt as a 403.
-_QUOTA = re.compile(r"insufficient_quota|credit balance|insufficient credits|billing_hard_limit|billing_not_active")
+_QUOTA = re.compile(
+    r"insufficient_quota|credit balance|insufficient credits|billing_hard_limit|billing_not_active"
+    r"|reached your specified (workspace )?api usage limits|spend_limit_reached|budget_exceeded"
+)
+_CAP_TOO_LOW = re.compile(r"model output limit was reached|must be greater than `?thinking\.budget_tokens")
 _BAD_KEY = re.compile(r"api[ _]key[ _](not valid|invalid|expired)|invalid[ _]api[ _]key|valid api key")
 _NO_MODEL = re.compile(r"model_not_found|not a valid model|invalid model|deploymentnotfound")
 _THIS_INPUT = re.compile(
     r"context[ _](length|size|window)|too long|input token count|content[ _](filter|policy|management)"
     r"|invalid_prompt|flagged|moderation|guardrail"
 )
+_CONTEXT_TOKENS = re.compile(r"maximum context length is (\d+)")
+_PROMPT_TOKENS = re.compile(r"(?<!at least )\b(\d+) (?:input tokens|in the messages)")
+_LEAST_USEFUL_CAP = 32
 
 
 def from_response(status: int, body: bytes, headers: Mapping[str, str], key: str | None) -> Fault:
@@ -80,12 +87,14 @@ def from_response(status: int, body: bytes, headers: Mapping[str, str], key: str
     if status == 200:
         code = str(error.get("code"))
         status = int(code) if re.fullmatch(r"[45]\d\d", code) else 502
-    said = " ".join(
-        str(error[field]) for field in ("code", "param", "message") if error.get(field) not in (None, status)
-    )
+    # OpenRouter says only "Provider returned error", and passes the provider's own reply on as `raw`.
+    raw = error["metadata"].get("raw") if isinstance(error.get("metadata"), dict) else None
+    errors = [error, _error_in(raw.encode() if isinstance(raw, str) else orjson.dumps(raw))] if raw else [error]
+    parts = (each.get(field) for each in errors for field in ("code", "param", "message", "Message"))
+    said = " ".join(str(part) for part in parts if part not in (None, status))
+    kind = _kind(status, f"{said} {[each.get('type') for each in errors]}".lower())
     if key:
         said = said.replace(key, "[key]")
-    kind = _kind(status, f"{said} {error.get('type')}".lower())
     if kind is Kind.AUTH:
         # Servers quote the key that they refuse, whole or in part.
         said = re.sub(r"\S*(sk-|\*\*)\S*|(?=\S*\d)\S{16,}", "[key]", said)
@@ -94,12 +103,27 @@ def from_response(status: int, body: bytes, headers: Mapping[str, str], key: str
     return Fault(kind, detail, _retry_after(headers, body))
 
 
+def cap_that_fits(refusal: Fault, cap: int) -> int | None:
+    """A lower cap on tokens, if the server says that the prompt and this cap together overflow its context."""
+    context = _CONTEXT_TOKENS.search(refusal.detail)
+    if not context:
+        return None
+    if prompt := _PROMPT_TOKENS.search(refusal.detail):
+        room = int(context[1]) - int(prompt[1])
+    else:
+        # Later releases of vLLM stop counting at the first token too many, and say "at least".
+        room = cap // 2 if f"requested {cap} output tokens" in refusal.detail else 0
+    return room if _LEAST_USEFUL_CAP <= room < cap else None
+
+
 def _kind(status: int, said: str) -> Kind:
     if status == 402 or (status < 500 and _QUOTA.search(said)):
         return Kind.QUOTA
     if status == 429:
         # One request can be over a limit of tokens a minute all by itself.
         return Kind.REJECTED if "request too large" in said else Kind.RATE_LIMIT
+    if status == 400 and _CAP_TOO_LOW.search(said):
+        return Kind.CUT_OFF
     if status == 401 or (status < 500 and _BAD_KEY.search(said)):
         return Kind.AUTH
     if status in (404, 405) or 300 <= status < 400 or (status < 500 and _NO_MODEL.search(said)):

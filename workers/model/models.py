@@ -68,7 +68,7 @@ class Models:
             if settings.base_url not in self._sole_models:
                 raise BadInput(_NO_NAME.format(settings.address()))
             settings = settings.model_copy(update={"name": self._sole_models[settings.base_url]})
-        same = (settings.base_url, settings.name, settings.key(), repr(settings.limits()))
+        same = (settings.base_url, settings.name, str(settings.api_key_file or settings.key()), repr(settings.limits()))
         if same not in self._endpoints:
             self._endpoints[same] = Endpoint(settings, self._retry_forever)
         return Model(self._endpoints[same], settings, server, self._cache)

@@ -11,6 +11,8 @@ T = TypeVar("T")
 
 _THINKING_ENDS = re.compile(r"</(?:think|thinking|thought|reasoning)>")
 _THINKING_STARTS = re.compile(r"<(?:think|thinking|thought|reasoning)>")
+_FENCE_AND_REMARK = re.compile(r"```[^{}<]*")
+"""With no other object in it, and no end of thinking."""
 _SPELLING = re.compile(r"[\s\\]+")
 
 
@@ -55,18 +57,21 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
 
 
 def _one_object(content: str) -> dict[str, Any]:
-    """The object that ends the reply. Thinking, a fence, and an introduction with no braces may come before it."""
+    """The reply's one object. Thinking and an introduction may come before it, and a remark after a fenced one."""
     starts = [0] if content.startswith("{") and "</" not in content else _answer_starts(content)
     for start in starts:
         introduction, brace, rest = content[start:].partition("{")
         if not brace or "}" in introduction or "[" in introduction[-2:] or _THINKING_STARTS.search(introduction):
             continue
         try:
-            fields: dict[str, Any] = _DECODER.decode(brace + rest.rstrip().removesuffix("```"))
+            decoded, end = _DECODER.raw_decode(brace + rest)
+            fields: dict[str, Any] = decoded
             orjson.dumps(fields)  # Refuses half a surrogate pair, which could not be published.
         except (ValueError, TypeError, RecursionError):
             continue
-        return fields
+        after = rest[end - 1 :].strip()
+        if after in ("", "```") or ("```" in introduction and _FENCE_AND_REMARK.fullmatch(after)):
+            return fields
     raise ValueError("it is not one whole JSON object" if content.strip() else "it is empty")
 
 

@@ -11,9 +11,8 @@ from schemas.errors import ModelError
 from schemas.settings.models import ModelSettings
 from workers.model import metrics
 from workers.model.endpoint import Endpoint
-from workers.model.faults import Fault, Kind, ModelUnavailable
-from workers.model.prompt import Prompt, render
-from workers.model.replies import ReplyFormat
+from workers.model.faults import Fault, Kind, ModelUnavailable, cap_that_fits
+from workers.model.request import Request
 from workers.model.throttle import backoff
 from workers.model.usage import Usage
 
@@ -28,11 +27,12 @@ _HIGHEST_CAP = 16_384
 
 
 @dataclass(slots=True)
-class Question(Generic[T]):
+class Retries(Generic[T]):
+    """The tries of one request."""
+
     endpoint: Endpoint
     settings: ModelSettings
-    prompt: Prompt
-    reply: ReplyFormat[T]
+    request: Request[T]
     meter: Usage
     background: bool
     _unusable: int = 0
@@ -44,12 +44,12 @@ class Question(Generic[T]):
 
     async def answer(self) -> tuple[str, T]:
         """The reply and what it says. Waits out the server's faults; raises ModelError for this input's."""
-        endpoint, usual_cap = self.endpoint, self.reply.max_tokens
+        endpoint, usual_cap = self.endpoint, self.request.max_tokens
         cap = learnt_cap = self._cap()
         self._answers_seen = endpoint.answers
         while True:
             try:
-                answer = await self._try(self.prompt, cap)
+                answer = await self._try(self.request, cap)
             except Fault as fault:
                 cap = await self._before_next_try(fault, cap)
                 continue
@@ -60,22 +60,25 @@ class Question(Generic[T]):
             return answer
 
     def _cap(self) -> int:
-        return self.settings.max_tokens or self.endpoint.token_caps.get(self.reply.max_tokens, self.reply.max_tokens)
+        usual_cap = self.request.max_tokens
+        return self.settings.max_tokens or self.endpoint.token_caps.get(usual_cap, usual_cap)
 
     async def _before_next_try(self, fault: Fault, cap: int) -> int:
         """Give up, or wait as long as the fault calls for and return the next try's cap on tokens."""
-        usual_cap = self.settings.max_tokens or self.reply.max_tokens
+        usual_cap = self.settings.max_tokens or self.request.max_tokens
         if fault.kind in (Kind.UNREADABLE, Kind.CUT_OFF):
             self._unusable += 1
             if self._unusable == _UNUSABLE_REPLIES:
-                raise self._error(fault)
+                raise self.error(fault)
             grows = fault.kind is Kind.CUT_OFF and not self.settings.max_tokens
             return min(cap * 4, max(usual_cap, _HIGHEST_CAP)) if grows else cap
         if fault.kind is Kind.REJECTED:
+            if fitting := cap_that_fits(fault, cap):
+                return fitting
             # Some servers count the cap against the context, so one that was raised for another input may be the cause.
             if cap > usual_cap and not self._unusable and "token" in fault.detail:
                 return usual_cap
-            raise self._error(fault)
+            raise self.error(fault)
         if fault.kind is Kind.RATE_LIMIT:
             await asyncio.sleep(backoff(1) * random.random() if fault.retry_after is None else 0)
         else:
@@ -95,15 +98,15 @@ class Question(Generic[T]):
         self._strikes += others_succeed or (self._failures > 1 and await self._blank_is_answered(readable=False))
         may_be_the_input = fault.kind in _MAYBE_THIS_INPUT or now - self._failing_since > _BENEFIT_OF_DOUBT_SECONDS
         if may_be_the_input and self._strikes >= self._strikes_allowed(fault):
-            raise self._error(fault, " on every try, while other calls succeed")
+            raise self.error(fault, " on every try, while other calls succeed")
         if not endpoint.retry_forever and self._failures - self._strikes * may_be_the_input >= _TRIES_IN_A_COMMAND:
             raise ModelUnavailable(f"{endpoint.name}: {fault}")
 
-    async def _try(self, prompt: Prompt, cap: int) -> tuple[str, T]:
+    async def _try(self, request: Request[T], cap: int) -> tuple[str, T]:
         try:
-            content = await self.endpoint.call(prompt, self.reply, self.settings, cap, self.meter, self.background)
+            content = await self.endpoint.call(request, self.settings, cap, self.meter, self.background)
             try:
-                return content, self.reply.parse(content, prompt.user)
+                return content, request.parse(content)
             except ValueError as error:
                 raise Fault(Kind.UNREADABLE, str(error)) from None
         except Fault as fault:
@@ -119,13 +122,13 @@ class Question(Generic[T]):
     async def _blank_is_answered(self, readable: bool = True) -> bool:
         """Ask the same kind of question with nothing of this input in it."""
         try:
-            await self._try(Prompt(self.prompt.system, render("model/blank")), self._cap())
+            await self._try(self.request.blank(), self._cap())
         except Fault as fault:
             return not readable and fault.kind in (Kind.UNREADABLE, Kind.CUT_OFF)
         self.endpoint.note_recovery(0)
         return True
 
-    def _error(self, fault: Fault, detail: str = "") -> ModelError:
+    def error(self, fault: Fault, detail: str = "") -> ModelError:
         return ModelError(
             f"{self.endpoint.name}: {fault}{detail}", self._blank_is_answered, fault.kind is Kind.REJECTED
         )

@@ -18,28 +18,40 @@ from openai._models import FinalRequestOptions
 
 from workers.model.faults import Fault, Kind, from_response
 
+CHAT, DECISIONS, _MODELS = "chat/completions", "decisions", "models"
+_NO_KEY = "none"
+"""Servers with no authentication ignore the key, but the client insists on one."""
+
 
 class Transport:
     def __init__(self, base_url: str, key: str | None) -> None:
-        # Servers with no authentication ignore the key, but the client insists on one.
-        self._client = _Client(base_url=base_url, api_key=key or "none", max_retries=0, http_client=_Http(base_url))
-        self._key, parts = key, urlsplit(base_url)
-        root = parts.path.rstrip("/").removesuffix("/chat/completions")
-        self._chat, self._models = (
-            FinalRequestOptions.construct(method=method, url=urlunsplit(parts._replace(path=f"{root}/{path}")))
-            for method, path in (("post", "chat/completions"), ("get", "models"))
-        )
+        self.key, self._http = key, _Http(base_url)
+        self._client = _Client(base_url=base_url, api_key=key or _NO_KEY, max_retries=0, http_client=self._http)
+        self._client.built = {}
+        parts = urlsplit(base_url)
+        root = parts.path.rstrip("/").removesuffix(f"/{CHAT}").removesuffix(f"/{DECISIONS}")
+        self._routes = {
+            path: FinalRequestOptions.construct(method=method, url=urlunsplit(parts._replace(path=f"{root}/{path}")))
+            for method, path in (("post", CHAT), ("post", DECISIONS), ("get", _MODELS))
+        }
 
-    async def send(self, chat: bytes | None, seconds: float) -> bytes:
-        """The reply to a chat request, or with none the list of models. Any failure is a Fault."""
-        options = self._chat.model_copy(update={"content": chat}) if chat else self._models
+    def use_key(self, key: str | None) -> None:
+        if key != self.key:
+            self.key, self._client.api_key = key, key or _NO_KEY
+            self._client.built.clear()
+            self._http.targets.clear()
+
+    async def send(self, body: bytes | None, seconds: float, route: str = CHAT) -> bytes:
+        """The reply to a request, or with no body the list of models. Any failure is a Fault."""
+        options = self._routes[route].model_copy(update={"content": body}) if body else self._routes[_MODELS]
+        key = self.key
         try:
             async with asyncio.timeout(seconds):
                 return (await self._client.request(httpx2.Response, options)).content
         except TimeoutError:
             raise Fault(Kind.TIMEOUT, f"no whole reply within {seconds:g} s") from None
         except openai.APIStatusError as error:
-            raise from_response(error.status_code, error.response.content, error.response.headers, self._key) from None
+            raise from_response(error.status_code, error.response.content, error.response.headers, key) from None
         except openai.APIConnectionError as error:
             unreachable = isinstance(error.__cause__, httpx2.ConnectError)
             raise Fault(Kind.OUTAGE if unreachable else Kind.SERVER_ERROR, str(error.__cause__)) from None
@@ -49,7 +61,7 @@ class Transport:
 
 
 class _Client(openai.AsyncOpenAI):
-    _chat_request: httpx2.Request | None = None
+    built: dict[str, httpx2.Request]
 
     # These hooks serve workload identities, key providers and retries, none of which is in use.
     def _idempotency_key(self) -> str:
@@ -65,17 +77,21 @@ class _Client(openai.AsyncOpenAI):
         return self._client.send(request)
 
     @property
+    def user_agent(self) -> str:
+        """The client names itself by its class, which would be this subclass."""
+        return super().user_agent.replace(type(self).__name__, "AsyncOpenAI")
+
+    @property
     def custom_auth(self) -> None:
         return None
 
     def _build_request(self, options: FinalRequestOptions, *, retries_taken: int = 0) -> httpx2.Request:
-        """Every chat call has the same URL and headers, so they are worked out once."""
-        if options.content is None:
-            return super()._build_request(options, retries_taken=retries_taken)
-        if self._chat_request is None:
-            self._chat_request = super()._build_request(options)
+        """Every call to one URL has the same headers, so they are worked out once."""
+        if options.url not in self.built:
+            self.built[options.url] = super()._build_request(options)
+        extensions = {"url": options.url, "body": options.content}
         request = object.__new__(httpx2.Request)
-        request.__dict__ = self._chat_request.__dict__ | {"extensions": {"body": options.content}}
+        request.__dict__ = self.built[options.url].__dict__ | {"extensions": extensions}
         return request
 
 
@@ -96,7 +112,7 @@ class _Http(httpx2.AsyncClient):
         parts, proxies = urlsplit(base_url), urllib.request.getproxies()
         direct = parts.hostname in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(parts.netloc)
         self._proxy = None if direct else proxies.get(parts.scheme) or proxies.get("all")
-        self._targets: dict[str, yarl.URL] = {}
+        self.targets: dict[str, yarl.URL] = {}
         trust = httpx2.create_ssl_context() if parts.scheme == "https" else True
         # Shorter than uvicorn's five seconds, so that a connection is not reused just as vLLM closes it.
         connector = aiohttp.TCPConnector(limit=0, ssl=trust, keepalive_timeout=4)
@@ -105,11 +121,11 @@ class _Http(httpx2.AsyncClient):
         )
 
     async def send(self, request: httpx2.Request, **_: Any) -> httpx2.Response:
-        if request.method not in self._targets:
-            self._targets[request.method] = yarl.URL(str(request.url), encoded=True)
+        target, body = request.extensions["url"], request.extensions["body"]
+        if target not in self.targets:
+            self.targets[target] = yarl.URL(str(request.url), encoded=True)
             self._session.headers.update({name: value for name, value in request.headers.items() if _is_sent(name)})
-        url = self._targets[request.method]
-        body = request.extensions.get("body")
+        url = self.targets[target]
         try:
             async with self._session.request(
                 request.method, url, data=body, proxy=self._proxy, allow_redirects=False

@@ -7,8 +7,10 @@ import pytest
 
 from jurat.embedded.model import run_model
 from jurat.example import EXPLANATIONS
-from schemas.errors import BadInput, Unavailable
+from schemas.errors import BadInput, ModelError, Unavailable
 from schemas.settings import Settings, load_settings
+from workers.model.models import Models
+from workers.model.prompt import Prompt
 
 SMALL = {"model": "HuggingFaceTB/SmolLM2-135M-Instruct", "threads": 1, "context_tokens": 2048}
 
@@ -54,6 +56,24 @@ async def test_the_converted_model_answers_only_with_a_key_that_ps_does_not_show
         assert server.settings.key() not in " ".join(process.cmdline())
         assert {link.laddr.ip for link in process.net_connections()} == {"127.0.0.1"}
     assert not process.is_running()
+
+
+async def test_one_tokens_logprobs_give_each_option_a_probability(small):
+    async with run_model(small) as server:
+        models = Models(small, server.settings)
+        model = models.role("judge")
+        wet, fly = (
+            Prompt("Answer yes or no.", f"{question} Answer yes or no.")
+            for question in ("Is water wet?", "Can dogs fly?")
+        )
+        try:
+            likely, unlikely = [await model.choose(prompt, ["yes", "no"]) for prompt in (wet, fly)]
+            with pytest.raises(ModelError, match=r"one of pass, fail with a probability of 0\.0"):
+                await model.choose(wet, ["pass", "fail"])
+        finally:
+            await models.close()
+    assert likely["yes"] > 0.5 > unlikely["yes"] > 0
+    assert sum(likely.values()) == pytest.approx(1)
 
 
 async def test_three_rubrics_that_start_alike_all_stay_cached_while_they_share_a_slot(small):

@@ -66,24 +66,6 @@ async def test_a_cap_that_was_raised_for_one_input_does_not_fail_a_long_one(mode
     assert (await judge("long")).label == "pass"
 
 
-async def test_a_whole_prompt_that_only_looks_trimmed_is_judged(model, judge_with):
-    def script(call):
-        usage = {"prompt_tokens": 1024 + call.user.count(" .")}
-        return Reply(
-            body={"system_fingerprint": "fp_ollama", "usage": usage, "choices": [{"message": {"content": PASS}}]}
-        )
-
-    model.script = script
-    assert (await judge_with()("A text.")).label == "pass"
-
-
-async def test_a_prompt_that_ollama_trimmed_gives_no_verdict(model, judge_with):
-    trimmed = {"system_fingerprint": "fp_ollama", "usage": {"prompt_tokens": 2050}}
-    model.script = lambda call: Reply(body=trimmed | {"choices": [{"message": {"content": PASS}}]})
-    with pytest.raises(ModelError, match="context size"):
-        await judge_with()("A text.", "word " * 2000)
-
-
 async def test_the_same_question_is_paid_for_once_and_each_sample_apart(model, judge_with):
     judge = judge_with()
     await asyncio.gather(judge("A text."), judge("A text."), judge("A text.", sample=1), judge("A text.", "context"))

@@ -15,7 +15,15 @@ pieces = st.sampled_from(["{", "}", '"', "\\", "</think>", "<think>", "```", "</
 awkward = st.lists(pieces | st.text(max_size=5), max_size=8).map("".join)
 labels = st.sampled_from(["pass", "fail"])
 wrappings = st.sampled_from(
-    ["%s", " %s\n", "```json\n%s\n```", f"<think>Or {PASS}?</think>\n%s", "Hm {a}.</think>%s", "My verdict:\n%s"]
+    [
+        "%s",
+        " %s\n",
+        "```json\n%s\n```",
+        f"<think>Or {PASS}?</think>\n%s",
+        "Hm {a}.</think>%s",
+        "My verdict:\n%s",
+        "```json\n%s\n```\n\nI checked every claim.",
+    ]
 )
 
 
@@ -50,6 +58,8 @@ def test_two_verdicts_are_never_one(before, between, after, pair):
         '{"reason": "\\ud800", "label": "pass"}',
         f"<think>It could be {PASS}",
         f"{PASS} On second thoughts, no.",
+        f"```json\n{PASS}\n```\nOr rather:\n```json\n{FAIL}\n```",
+        f"```json\n{PASS}\n```\nOr is it?</think>",
         f"[{PASS}",
         f'{{"answer": {PASS}}}',
         pytest.param('{"reason": ' + "[" * 100_000, id="deep"),
