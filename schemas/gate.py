@@ -2,12 +2,13 @@
 
 import hashlib
 import json
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import orjson
-from pydantic import AfterValidator, AliasChoices, ConfigDict, Field
+from pydantic import AfterValidator, ConfigDict, Field
 
 from schemas import limits
+from schemas.aliases import PromptText, refuse_unread_facts, with_own_names
 from schemas.record import Frozen, Mark, Moment, Name, Record, now
 
 
@@ -47,15 +48,23 @@ class Explanation(Record):
     id: Name = Field(description="Names one submission. The same id with another text or context is refused.")
     text: Text
     context: Any = Field(
-        None,
-        # As an unknown field, either spelling would have the text judged with no facts.
-        validation_alias=AliasChoices("context", "Context", "facts", "Facts"),
-        description="Any JSON: the facts to judge against. Where it is absent, `Context` or `facts` is read.",
+        None, description="Any JSON: the facts to judge against. Null says that no unknown field holds any."
     )
     generator: Name | None = None
-    prompt: str | None = Field(None, description="The generator's own prompt, which it sees again when it revises.")
+    prompt: PromptText | None = Field(None, description="The generator's own, which it sees again when it revises.")
     item_added_at: Moment | None = Field(None, description="When the item joined the catalogue. UTC if no zone.")
     metadata: Any = Field(None, description="Any JSON, passed through to the decision.")
+
+    @classmethod
+    def admit_fields(cls, fields: Any) -> Self:
+        """Also reads the aliases, and refuses a record whose facts the judge would not see."""
+        known = cls.__pydantic_fields__.keys()
+        if not isinstance(fields, dict) or fields.keys() <= known:
+            return super().admit_fields(fields)
+        explanation = super().admit_fields(fields := with_own_names(fields, known))
+        if "context" not in fields:
+            refuse_unread_facts(fields, known)
+        return explanation
 
 
 class Verdict(Record):

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import AfterValidator, Field
 
 from schemas import limits
+from schemas.aliases import PromptText, with_own_names
 from schemas.gate import fingerprint
 from schemas.record import Name, Record
 
@@ -19,10 +20,15 @@ RERUNS = 5
 REUSED_PAIR_ID = "the id already names another pair; submit new texts under a new id"
 
 _MODEL_NAME = re.compile(
-    r"gpt|llama|qwen|deepseek|smollm|\bllm\b|^o\d-(mini|pro|preview)|mi[sx]tral[-_/]"
-    r"|\b(palm|phi|falcon|gemini|gemma|grok)[-_ ]?(\d|/|pro|flash)|claude[-_ ]?(v?\d|opus|sonnet|haiku|instant)",
+    r"(?<![^\W\d_])("
+    r"(chat|instruct)?gpt|(code|tiny|o)?llama|qwen|deepseek|smollm|llm|^o\d-(mini|pro|preview)"
+    # These are also people's names, so a version or a size must follow.
+    r"|(palm|phi|falcon|gemini|gemma|grok|claude|mi[sx]tral)[-_ /]?"
+    r"(v?\d+[a-z]*|pro|flash|opus|sonnet|haiku|instant|tiny|small|medium|large|nemo)"
+    r")(?![^\W\d_])",
     re.IGNORECASE,
 )
+"""Whole words only: Llamas and Gemma Proctor are people."""
 
 
 def named_like_a_model(rater: str) -> bool:
@@ -71,12 +77,16 @@ class Pair(Record):
     """Two texts to compare."""
 
     id: Name = Field(description="Names one pair. The same id with other texts is refused.")
-    prompt: str | None = Field(None, description="The input that both texts answer.")
+    prompt: PromptText | None = Field(None, description="The input that both texts answer.")
     a: Answer
     b: Answer
     model_a: Name
     model_b: Name
     context: Any = Field(None, description="Any JSON: facts to judge both texts against.")
+
+    @classmethod
+    def admit_fields(cls, fields: Any) -> Self:
+        return super().admit_fields(with_own_names(fields, cls.model_fields) if isinstance(fields, dict) else fields)
 
     def input_id(self) -> str | None:
         return fingerprint(self.prompt or "", self.context) if self.prompt or self.context is not None else None

@@ -2,7 +2,7 @@
 
 import argparse
 
-from jurat.files import add_column_option
+from jurat.cli.column_option import add_column_option
 from jurat.files.labels import MarkFile
 from jurat.files.marks import Vocabulary
 from schemas.labels import Label

@@ -1,17 +1,17 @@
 """The files that tuning reads: benchmark texts, pairs of reasons, and rubrics."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError, model_validator
 
-from jurat.files import Layout, Row, cells, layout_of, read_records, read_rows, record_reader
-from jurat.files.explanations import ALIASES, ExplanationReader
-from jurat.files.layout import plain
+from jurat.files import Layout, Row, cells, layout_of, read_rows, record_reader
+from jurat.files.explanations import FIELDS, ExplanationReader
 from schemas.errors import BadInput, describe
-from schemas.gate import Explanation
 from schemas.labels import Item, ReasonPair, Source, same_content
+from schemas.names import folded
 from schemas.rubrics import Evidence, Rubric
 
 SOURCES: tuple[Source, ...] = get_args(Source)
@@ -25,24 +25,15 @@ def read_drafts(
     The columns of `withhold`, which are people's answers, never join the context. `source` is for rows that have
     none, and must be given if the file's own means something else.
     """
-    wanted = {**layout_of(Explanation, aliases=ALIASES).fields, "attempt": (), "source": ()}
-    layout = Layout(wanted, ["text"], columns)
-    read_explanation, read_item = ExplanationReader(), record_reader(Item)
-    withheld = set(map(plain, withhold))
+    rows = list(read_rows(path, layout := Layout({**FIELDS, "attempt": (), "source": ()}, ["text"], columns)))
+    sources = [_take_source(row, source) for row in rows]
+    read_explanation, read_item = ExplanationReader(rows, layout, withhold), record_reader(Item)
     drafts: dict[tuple[str, int], Item] = {}
-    for row in read_rows(path, layout):
-        if row.separator and "id" not in row.columns:
-            row.fields["id"] = f"line-{row.line}"
-        own = {"attempt": row.fields.pop("attempt", None) or 0, "source": _take_source(row, source)}
-        for header in row.fields.keys() - wanted.keys():
-            if plain(header) in withheld:
-                del row.fields[header]
-        explanation = read_explanation(row)
-        row.fields.clear()
-        row.fields.update(own, item_id=explanation.id, text=explanation.text)
-        item = read_item(row).model_copy(
-            update=explanation.model_dump(include={"context", "generator", "item_added_at"})
-        )
+    for row, its_source in zip(rows, sources, strict=True):
+        one = read_explanation(row)
+        own = {"item_id": one.id, "text": one.text, "attempt": row.fields.get("attempt") or 0, "source": its_source}
+        facts = one.model_dump(include={"context", "generator", "item_added_at"})
+        item = read_item(replace(row, fields=own)).model_copy(update=facts)
         first = drafts.setdefault((item.item_id, item.attempt), item)
         if first is not item and not same_content(first, item):
             raise row.error(f"the id {item.item_id!r} was given to another text or context above")
@@ -51,8 +42,7 @@ def read_drafts(
 
 
 def _take_source(row: Row, otherwise: Source | None) -> Source:
-    word = str(row.fields.get("source") or "").strip().casefold()
-    if word in SOURCES:
+    if (word := str(row.fields.get("source") or "").strip().casefold()) in SOURCES:
         del row.fields["source"]
         return word
     if word and not otherwise:
@@ -69,14 +59,12 @@ _SAME = dict.fromkeys(("same", "true", "yes", "y", "1"), True)
 _SAME |= dict.fromkeys(("different", "false", "no", "n", "0"), False)
 
 
-def _same_or_not(cell: Any) -> bool:
-    if (word := str(cell).strip().casefold()) not in _SAME:
-        raise BadInput(f"{cells.shown(cell)} is not same, different, yes or no")
-    return _SAME[word]
-
-
 def read_reason_pairs(path: str | Path, columns: Mapping[str, str]) -> list[ReasonPair]:
-    pairs = list(read_records(path, ReasonPair, columns, aliases=_PAIR_ALIASES, spellings={"same": _same_or_not}))
+    read, pairs = record_reader(ReasonPair), []
+    for row in read_rows(path, layout_of(ReasonPair, columns, _PAIR_ALIASES)):
+        if (same := _SAME.get(folded(str(said := row.fields.get("same", ""))))) is None:
+            raise row.error(f"same: {cells.shown(said)} is not same, different, yes or no")
+        pairs.append(read(replace(row, fields=row.fields | {"same": same})))
     if not pairs:
         raise BadInput(f"{path} holds no pairs of reasons")
     return pairs

@@ -1,120 +1,113 @@
 """Files of explanations, where a table's other columns are the context."""
 
 import logging
-import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from jurat.files import cells
-from jurat.files.layout import Layout, plain, quoted
+from jurat.files.formats import try_rows
+from jurat.files.headers import PART_OF, SHOWN, holds_answers, why_column
+from jurat.files.layout import Layout, quoted
 from jurat.files.records import layout_of, record_reader
 from jurat.files.row import Row
-from jurat.files.rows import try_rows
-from schemas import limits
+from schemas import aliases, limits
 from schemas.errors import BadInput
 from schemas.gate import Explanation
+from schemas.names import folded, plain
 
 log = logging.getLogger(__name__)
 
-ALIASES = {
-    "id": ("item_id", "explanation_id"),
-    "text": ("explanation", "output", "response", "answer", "completion"),
-    "context": ("facts",),
-    "generator": ("model",),
-    "item_added_at": ("added_at",),
-}
-
-# People's answers often sit beside the texts, and a judge that read them would only seem good.
-_ANSWER_HEADER = re.compile(
-    r"(human|gold|expected|true).*|(rater|annotator|reviewer).*|r\d+|.*(label|rationale|verdict)s?\d*"
-    r"|criterion|reason|outcome|split|groundtruth|majority.*|consensus|(final)?(decision|answer)|final"
-)
-_PART_OF = re.compile(r"(context|metadata)\s*[.:]\s*(.+)", re.IGNORECASE)
+ALIASES = {"id": ("item_id", "explanation_id"), "generator": ("model",), "item_added_at": ("added_at",)}
+FIELDS = layout_of(Explanation, aliases={**ALIASES, **aliases.ALIASES}).fields
+_VERDICTS = ("pass", "fail", "passed", "failed", "accept", "reject")
 
 
 def read_explanations(
-    path: str | Path,
-    columns: Mapping[str, str] | None = None,
-    *,
-    withhold: Collection[str] = (),
-    numbered: bool = False,
+    path: str | Path, columns: Mapping[str, str] | None = None
 ) -> Iterator[tuple[str, str | None, Explanation | BadInput]]:
-    """For each row: where it is, its id if it has one, and its explanation or its error.
-
-    The columns in `withhold`, such as raters', never join the context. With `numbered`, a table needs no id column,
-    and its rows are then named `line-N`.
-    """
-    layout = Layout(layout_of(Explanation, aliases=ALIASES).fields, ["text"] if numbered else ["id", "text"], columns)
-    read = ExplanationReader(withhold)
-    for row in try_rows(path, layout):
-        if row.separator and not row.fault and "id" not in row.columns:
-            row.fields["id"] = f"line-{row.line}"
+    """For each row: where it is, its id if it has one, and its explanation or its error."""
+    rows = list(try_rows(path, layout := Layout(FIELDS, ("id", "text"), columns)))
+    read = ExplanationReader(rows, layout)
+    for row in rows:
+        named = row.fields.get("id")
         try:
-            explanation = read(row)
+            yield row.where, (explanation := read(row)).id, explanation
         except BadInput as error:
-            named = row.fields.get("id")
             yield row.where, (str(named)[: limits.NAME_CHARS] if type(named) in (str, int) else None), error
-        else:
-            yield row.where, explanation.id, explanation
 
 
 class ExplanationReader:
-    """Makes a row's explanation, with a table's other columns where they were meant. Says once what became of each."""
+    """Decides once for the whole file where each other column goes, says so, and then makes each row's explanation."""
 
-    def __init__(self, withhold: Collection[str] = ()) -> None:
-        self._read = record_reader(Explanation)
-        self._named = {plain(header) for header in withhold}
-        self._withheld = set(self._named)
-        self._told: set[str] = set()
+    def __init__(self, rows: Sequence[Row], layout: Layout, withhold: Collection[str] = ()) -> None:
+        """The columns in `withhold`, such as raters', never join the context. A table with no ids gets `line-N`."""
+        self._read, self._layout = record_reader(Explanation), layout
+        own = {*FIELDS, "attempt", "input_id"} & layout.fields.keys()
+        headers = dict.fromkeys(name for row in rows for name in row.fields if name not in own)
+        self._paths = {h: [part[1].lower(), *part[2].split(".")] for h in headers if (part := PART_OF.fullmatch(h))}
+        named = set(map(plain, withhold))
+        others = [header for header in headers if header not in self._paths and plain(header) not in named]
+        self._unknown = {header for header in others if not holds_answers(header)}
+        if rows and rows[0].separator:
+            facts = [] if "context" in rows[0].columns else self._facts(rows, others)
+            self._paths |= {header: ["context", SHOWN.sub("", header)] for header in facts}
+            if facts:
+                log.warning("%s: %s: read as the context", rows[0].file, quoted(facts))
+        elif all("context" in row.fields for row in rows):
+            return
+        if unused := [header for header in others if header not in self._paths]:
+            log.warning("%s: %s: not shown to the judge; head facts context.NAME", rows[0].file, quoted(unused))
+
+    def _facts(self, rows: Sequence[Row], others: list[str]) -> list[str]:
+        """People's answers often sit beside the texts, and a judge that read them would only seem good."""
+        marks = [header for header in (*others, *self._paths) if _mostly_verdicts(rows, header)]
+        whys = {why_column(self._layout.read_from.get(header, header), others) for header in marks}
+        others = [header for header in others if SHOWN.match(header)] or others
+        others = [header for header in others if header in self._unknown and header not in whys]
+        if unsure := [header for header in others if header in marks or holds_answers(header) is None]:
+            raise BadInput(
+                f"{rows[0].file}: {quoted(unsure)} may hold people's answers, which the judge must not see. For each, "
+                f"add --column metadata.NAME=HEADER to hide it, or --column context.NAME=HEADER if it holds facts"
+            )
+        return others
 
     def __call__(self, row: Row) -> Explanation:
-        explanation = self._read(row)
-        others = explanation.model_extra
-        if not others:
-            return explanation
-        if not row.separator:
-            if explanation.context is None and not self._told:
-                self._tell(row, list(others), "not shown to the judge, which reads only `context`")
-            return explanation
-        has_context = "context" in row.columns
-        parts: dict[str, dict[str, Any]] = {"context": {}, "metadata": {}}
-        unused = {}
-        for header, cell in others.items():
-            if part := _PART_OF.fullmatch(header):
-                parts[part[1].lower()][part[2]] = _value(row, header, cell)
-            elif has_context or self._is_answer(header, cell):
-                unused[header] = cell
-            else:
-                parts["context"][header] = _value(row, header, cell)
-        self._tell(row, [header for header in parts["context"] if header in others], "read as the context")
-        # The caller named the withheld columns as answers, so there is nothing to say of them.
-        unasked = [header for header in unused if plain(header) not in self._named]
-        self._tell(row, unasked, "not shown to the judge; head a column of facts context.NAME")
-        fields = {name: getattr(explanation, name) for name in Explanation.model_fields}
-        for name, values in parts.items():
-            if values:
-                given = fields[name]
-                fields[name] = (given if isinstance(given, dict) else {} if given is None else {name: given}) | values
+        fields = {name: value for name, value in row.fields.items() if name in Explanation.model_fields}
+        if row.separator:
+            fields.setdefault("id", "" if "id" in row.columns else f"line-{row.line}")
+        else:
+            fields |= {name: value for name, value in row.fields.items() if name in self._unknown}
         try:
-            return Explanation.admit_fields(unused | fields)
+            aliases.refuse_turns(self._layout.read_from.get("text", "text"), fields.get("text"))
+            parts = [
+                (header, self._paths[header], cell) for header, cell in row.fields.items() if header in self._paths
+            ]
+            for name in {path[0] for _, path, _ in parts} & fields.keys():
+                given = _value(row, name, fields[name])
+                fields[name] = given if isinstance(given, dict) else {} if given is None else {name: given}
+            for header, path, cell in parts:
+                _put(fields, path, _value(row, header, cell))
         except BadInput as error:
             raise row.error(error) from None
-
-    def _is_answer(self, header: str, cell: str) -> bool:
-        name = plain(header)
-        if cell.strip().lower() in ("pass", "fail", "accept", "reject"):
-            self._withheld.add(name)
-        return name in self._withheld or _ANSWER_HEADER.fullmatch(name) is not None
-
-    def _tell(self, row: Row, headers: list[str], fate: str) -> None:
-        if new := [header for header in headers if header not in self._told]:
-            self._told.update(new)
-            log.warning("%s: %s: %s", row.file, quoted(new), fate)
+        return self._read(replace(row, fields=fields))
 
 
-def _value(row: Row, header: str, cell: str) -> Any:
+def _mostly_verdicts(rows: Sequence[Row], header: str) -> bool:
+    words = [word for row in rows if (word := folded(row.fields.get(header, "")[:16])) not in cells.NOTHING]
+    return 2 * sum(word in _VERDICTS for word in words) > len(words)
+
+
+def _value(row: Row, header: str, cell: Any) -> Any:
     try:
-        return cells.json_or_text(cell)
+        return cells.json_or_text(cell) if row.separator else cell
     except BadInput as error:
-        raise row.error(f"{header}: {error}") from None
+        raise BadInput(f"{header}: {error}") from None
+
+
+def _put(into: Any, path: list[str], value: Any) -> None:
+    for key in path[:-1]:
+        into = into.setdefault(key, {}) if isinstance(into, dict) else None
+    if not isinstance(into, dict) or into.setdefault(path[-1], value) != value:
+        raise BadInput(f"two columns give a value to {'.'.join(path)}, or to a key above it; rename one")

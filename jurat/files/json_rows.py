@@ -1,17 +1,19 @@
 """Rows of JSON Lines, and of JSON documents, which are read an element at a time."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
-from itertools import compress, islice
+from decimal import Decimal
+from functools import lru_cache, partial
+from itertools import chain, compress, islice
 from typing import Any
 
+import ijson
 from pydantic_core import from_json
 
 from jurat.files.layout import Layout
+from jurat.files.platforms import flattened, is_task
 from jurat.files.row import Block, located
-from jurat.files.source import ROW_CHARS, TOO_LONG
+from jurat.files.source import CHUNK_CHARS, ROW_CHARS, TOO_LONG
 from schemas import limits
 from schemas.errors import BadInput
 
@@ -19,12 +21,9 @@ Parsed = tuple[list[int], list[Any]]
 """Some lines' numbers, and for each its value or the BadInput that says why it has none."""
 
 _TOO_DEEP = f"nested deeper than the limit of {limits.NESTING} levels"
-_SPACE = re.compile(r"\s*")
-_ELEMENTS = 256
-
-
-def _from_json(text: str) -> Any:
-    return from_json(text, allow_inf_nan=False, cache_strings="keys")
+_HALF_A_PAIR = re.compile(r"(?<!\\)(\\\\)*\\ud[89ab]..(?=[^\\]|\\[^u]|\\u[^d]|\\ud[^c-f])", re.IGNORECASE)
+"""ijson would read it as a question mark."""
+_from_json = partial(from_json, allow_inf_nan=False, cache_strings="keys")
 
 
 def parse(text: str) -> Any:
@@ -54,21 +53,42 @@ def _value_or_error(line: str) -> Any:
 
 
 def document_values(file: str, chunks: Iterator[list[str]]) -> Iterator[Parsed]:
-    elements = _elements(file, _Window(file, chunks))
-    while some := list(islice(elements, _ELEMENTS)):
+    elements = _elements(file, chain.from_iterable(chunks))
+    while some := list(islice(elements, 256)):
         yield [line for line, _ in some], [value for _, value in some]
 
 
-def _elements(file: str, window: "_Window") -> Iterator[tuple[int, Any]]:
-    """Of an array, or values that follow one another over any number of lines."""
-    while window.peek():
-        if not window.take("["):
-            yield window.value()
-            continue
-        while not window.take("]"):
-            yield window.value()
-            if not window.take(",") and window.peek() != "]":
-                raise located(file, window.line, "not valid JSON: expected `,` or `]`")
+def _elements(file: str, lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
+    """Of an array, or values that follow one another, each with its first line. `ijson.items` has no limit of depth."""
+    line, first, size = 1, 1, 0
+
+    def pieces() -> Iterator[bytes]:
+        nonlocal line, size
+        for text in lines:
+            if "\\u" in text and _HALF_A_PAIR.search(text):
+                raise located(file, line, "not valid JSON: half of a surrogate pair")
+            for at in range(0, len(text), CHUNK_CHARS):
+                if size > ROW_CHARS:
+                    raise located(file, first, f"{TOO_LONG}; write one record a line")
+                size += len(piece := text[at : at + CHUNK_CHARS])
+                yield piece.encode()
+            line += text.endswith(("\n", "\r"))
+
+    builder = ijson.ObjectBuilder()
+    open_values = builder.containers
+    try:
+        for event, value in ijson.basic_parse(ijson.from_iter(pieces()), multiple_values=True):
+            if not open_values:
+                if event in ("start_array", "end_array"):
+                    continue
+                first, size = line, 0
+            builder.event(event, float(value) if type(value) is Decimal else value)
+            if not open_values:
+                yield first, builder.value
+            elif len(open_values) > 2 * limits.NESTING:
+                raise located(file, line, _TOO_DEEP)
+    except (ijson.JSONError, ValueError, ArithmeticError) as error:
+        raise located(file, line, f"not valid JSON: {str(error).partition(chr(10))[0][:80]}") from None
 
 
 def json_blocks(file: str, parsed: Iterable[Parsed], layout: Layout) -> Iterator[Block]:
@@ -88,7 +108,9 @@ def json_blocks(file: str, parsed: Iterable[Parsed], layout: Layout) -> Iterator
     for lines, values in _unwrapped(parsed, layout):
         if set(map(type, values)) == {dict}:
             present = tuple(sorted(set().union(*values)))
-            if renamed(present) == present:
+            if any(name == "annotations" or name.endswith(".responses.users") for name in present):
+                lines, values = _flat(file, lines, values, layout)
+            elif renamed(present) == present:
                 yield Block(file, lines=lines, values=values, names=set(present))
                 continue
         block = Block(file)
@@ -109,67 +131,16 @@ def json_blocks(file: str, parsed: Iterable[Parsed], layout: Layout) -> Iterator
 def _unwrapped(parsed: Iterable[Parsed], layout: Layout) -> Iterator[Parsed]:
     """A file that is only `{"votes": [...]}` stands for its one list of objects."""
     for number, (lines, values) in enumerate(parsed):
-        alone = number == 0 and len(values) == 1 and isinstance(values[0], dict)
+        alone = number == 0 and len(values) == 1 and isinstance(values[0], dict) and not is_task(values[0])
         wrapper = alone and layout.candidates(list(values[0])).keys().isdisjoint(layout.required or layout.fields)
         inner = values[0].values() if wrapper else ()
         lists = [value for value in inner if isinstance(value, list) and value and isinstance(value[0], dict)]
         yield (lines * len(lists[0]), lists[0]) if len(lists) == 1 else (lines, values)
 
 
-class _Window:
-    """The part of a document that is being read."""
-
-    def __init__(self, file: str, chunks: Iterator[list[str]]) -> None:
-        self._file, self._chunks = file, chunks
-        self._text, self._at, self.line = "", 0, 1
-        self._decode = json.JSONDecoder().raw_decode
-
-    def peek(self) -> str:
-        """The next character that is not white space; empty at the end."""
-        while True:
-            space = _SPACE.match(self._text, self._at)
-            self._advance(space.end() if space else self._at)
-            if self._at < len(self._text) or not self._grow():
-                return self._text[self._at : self._at + 1]
-
-    def take(self, mark: str) -> bool:
-        found = self.peek() == mark
-        self._at += found
-        return found
-
-    def value(self) -> tuple[int, Any]:
-        self.peek()
-        while True:
-            try:
-                # This only finds the end. It lets in NaN and half a surrogate pair, which `parse` refuses.
-                _, end = self._decode(self._text, self._at)
-            except json.JSONDecodeError as error:
-                line = self.line + self._text.count("\n", self._at, error.pos)
-                cut_short = error.pos > len(self._text) - 16 or error.msg.startswith("Unterminated string")
-                if cut_short and len(self._text) - self._at > ROW_CHARS:
-                    raise located(self._file, self.line, f"{TOO_LONG}; write one record a line") from None
-                if not (cut_short and self._grow()):
-                    raise located(self._file, line, f"not valid JSON: {error.msg}") from None
-            except ValueError as error:
-                raise located(self._file, self.line, f"not valid JSON: {error}") from None
-            except RecursionError:
-                raise located(self._file, self.line, _TOO_DEEP) from None
-            else:
-                found = self.line, _value_or_error(self._text[self._at : end])
-                self._advance(end)
-                return found
-
-    def _advance(self, to: int) -> None:
-        self.line += self._text.count("\n", self._at, to)
-        self._at = to
-
-    def _grow(self) -> bool:
-        """At least double what is unread, so that a long value is parsed only a few times."""
-        pieces = [self._text[self._at :]]
-        wanted = len(pieces[0])
-        for chunk in self._chunks:
-            pieces.append("".join(chunk))
-            if (wanted := wanted - len(pieces[-1])) <= 0:
-                break
-        self._text, self._at = "".join(pieces), 0
-        return len(pieces) > 1
+def _flat(file: str, lines: list[int], tasks: list[Any], layout: Layout) -> Parsed:
+    try:
+        rows = [(line, row) for line, task in zip(lines, tasks, strict=True) for row in flattened(task, layout)]
+    except (AttributeError, KeyError, TypeError):
+        raise BadInput(f"{file}: some answers are not as Label Studio or Argilla exports them") from None
+    return [line for line, _ in rows], [row for _, row in rows]

@@ -11,15 +11,17 @@ from typing import Any, Generic, TypeVar, cast
 
 from pydantic import ValidationError
 
-from jurat.files import Layout, Row, cells, read_explanations, read_rows, record_reader
-from jurat.files.explanations import ALIASES
-from jurat.files.layout import plain, quoted
+from jurat.files import Layout, Row, cells, read_rows, record_reader
+from jurat.files.explanations import FIELDS, ExplanationReader
+from jurat.files.headers import ANSWERED, WHY, Side, hints_at, side_of, why_column
+from jurat.files.layout import bare, quoted
 from jurat.files.marks import WORDS, Vocabulary, read_mark
+from jurat.files.platforms import CROWD_RATERS, WORK_FIELDS
 from jurat.files.source import name_of
 from schemas.errors import BadInput
 from schemas.gate import Verdict
 from schemas.labels import Item, Label
-from schemas.names import folded
+from schemas.names import folded, plain
 
 log = logging.getLogger(__name__)
 
@@ -31,18 +33,15 @@ DEFAULT_CRITERION = "overall"
 MARK_ALIASES = {
     "item_id": ("id", "item", "explanation_id"),
     "criterion": ("criteria", "dimension", "aspect"),
-    "rater": ("annotator", "reviewer", "labeler", "labeller", "rater_id", "annotator_id", "worker"),
+    "rater": ("annotator", "reviewer", "labeler", "labeller", "rater_id", "annotator_id", "worker", *CROWD_RATERS),
     "judge": ("judge_model", "judge_name", "model", "evaluator"),
     "label": ("verdict", "rating", "score", "judgment", "judgement", "grade"),
     "rationale": ("reason", "comment", "comments", "why"),
     "reason": ("rationale", "reasoning", "why"),
-    "text": ALIASES["text"],
+    **{name: FIELDS[name] for name in ("text", "context")},
+    **WORK_FIELDS,
 }
-_WHY = ("rationale", "reason", "comment", "comments", "why", "note", "notes")
-_ANSWER_FIELDS = ("criterion", "rater", "label", "rationale")
-_NOBODY = re.compile(r"majority.*|consensus|gold.*|final.*|total|mean|average|median|agree.*|unanimous|row|index|no?")
-_A_PERSON = re.compile(r"(rater|annotator|reviewer|labell?er|human).*|r\d+")
-_A_MACHINE = re.compile(r".*(judge|llm|gpt|predict).*")
+_ANSWER_FIELDS = ("criterion", "rater", "label", "rationale", *WORK_FIELDS)
 _A_VERDICT = re.compile(r"(judge|llm|model|predicted)(label|verdict)|verdict|judge?ment|prediction")
 _A_SUMMARY = re.compile(r"(grand)?totals?|sum|mean|average|median")
 
@@ -77,12 +76,13 @@ class MarkFile(Generic[R]):
         self._taken = taken
         self._vocabulary = vocabulary or Vocabulary()
         self._read_carefully = record_reader(kind)
-        fields = {name: [*MARK_ALIASES.get(name, ())] for name in (*kind.model_fields, "text")}
+        names = (*kind.model_fields, "text", *(WORK_FIELDS if kind is Label else ()))
+        fields = {name: [*MARK_ALIASES.get(name, ())] for name in names}
         for name in fields.keys() & (also or {}).keys():
             fields[name] = [(also or {})[name]]
         self._layout = Layout(fields, (), columns)
         self.mark_columns: list[str] = []
-        self.guessed_criterion = False
+        self.guessed_criterion = self._found_columns = False
 
     def __iter__(self) -> Iterator[R]:
         rows = read_rows(self._path, self._layout)
@@ -101,7 +101,7 @@ class MarkFile(Generic[R]):
         if self._kind is Verdict and not is_wide and "label" not in self._layout.columns:
             self._refuse_peoples_labels(header)
         self.mark_columns = [found[name] for name in _ANSWER_FIELDS if name in found]
-        self.mark_columns += [name for name in header if plain(name) in _WHY]
+        self.mark_columns += [name for name in header if plain(name) in WHY]
         absent = [name for name in (self._who, "criterion") if name in given and name not in header]
         seen: set[tuple[Any, ...]] = set()
         unmarked = 0
@@ -135,7 +135,8 @@ class MarkFile(Generic[R]):
             try:
                 fields["label"] = read_mark(fields.get("label"))
             except BadInput as error:
-                raise row.error(f"label: {error}") from None
+                hint = "; if this column holds no labels, name those that do with --raters A,B,C"
+                raise row.error(f"label: {error}{hint if self._found_columns else ''}") from None
             if fields["label"] is None:
                 return None
         if row.separator and "item_id" in fields:
@@ -163,13 +164,14 @@ class MarkFile(Generic[R]):
                 if (word := folded(str(cell))) not in cells.NOTHING:
                     values[name].append(word)
         marked = self._chosen(values) if self._wide else self._found(values, has_texts="text" in header)
+        self._found_columns = self._kind is Label and not self._wide
         if not marked:
             raise BadInput(
                 f"{self._no_column('label', header)}. If each {self._who} has a column, none holds pass, fail, yes, no "
                 "or points on a scale"
             )
         log.info("%s: each of %s is read as a %s", name_of(self._path), quoted(marked), heading)
-        whys = {name: _why_column(name, values) or (self._why if len(marked) == 1 else "") for name in marked}
+        whys = {name: why_column(name, values) or (self._why if len(marked) == 1 else "") for name in marked}
         self.mark_columns += [*marked, *filter(None, whys.values())]
         if _A_SUMMARY.fullmatch(plain(last := str(rows[-1].fields.get("item_id")))):
             raise rows[-1].error(f"{last!r} seems to sum up the rows above it; remove it, or give the item another id")
@@ -178,7 +180,7 @@ class MarkFile(Generic[R]):
             if "item_id" not in header:
                 shared["item_id"] = f"line-{row.line}"
             for name in marked:
-                own = {heading: name, "label": row.fields.get(name), self._why: row.fields.get(whys[name])}
+                own = {heading: bare(name), "label": row.fields.get(name), self._why: row.fields.get(whys[name])}
                 yield replace(row, fields=shared | own)
 
     def _chosen(self, headers: Collection[str]) -> list[str]:
@@ -189,26 +191,29 @@ class MarkFile(Generic[R]):
 
     def _found(self, values: Mapping[str, list[str]], *, has_texts: bool) -> list[str]:
         """The columns that mostly hold marks, so that a slip of the finger in one is an error and not a lost rater."""
-        free = {name: words for name, words in values.items() if words and name not in self._layout.fields}
-        free = {name: words for name, words in free.items() if not _NOBODY.fullmatch(plain(name))}
-        free = {name: words for name, words in free.items() if not self._is_the_other_sides(name)}
-        worded = [name for name, words in free.items() if _is_worded(words)]
-        numbered = [name for name, words in free.items() if _is_scale(words)]
-        if has_texts and len(named := [name for name in worded or numbered if _A_PERSON.fullmatch(plain(name))]) > 1:
-            return named
-        plain_spoken = [name for name in worded if {"pass", "fail"} & set(free[name])]
-        if (has_texts and plain_spoken and plain_spoken != worded) or (worded and numbered and not has_texts):
-            raise BadInput(
-                f"{name_of(self._path)}: {quoted(worded + ([] if has_texts else numbered))} hold different kinds of "
-                "answer, so some may not be marks; name those that are with --raters A,B,C"
-            )
-        return worded or numbered
+        own: Side = "person" if self._kind is Label else "judge"
+        free = [name for name in values if ANSWERED.match(name)] or list(values)
+        free = [name for name in free if values[name] and name not in self._layout.fields and name not in self._taken]
+        free = [name for name in free if side_of(name) in (own, None)]
+        worded = [name for name in free if _is_worded(values[name])]
+        numbered = [name for name in free if _is_scale(values[name])]
+        spelt_out = [name for name in worded if not {"pass", "fail"}.isdisjoint(values[name])]
+        named = [name for name in worded or numbered if side_of(name) == "person"]
+        if has_texts and len(named) > 1 and worded and spelt_out:
+            worded = spelt_out = [name for name in worded if name in named or name in spelt_out]
+        found = worded or numbered
+        other: Side = "judge" if own == "person" else "person"
+        if unsure := [name for name in found if not side_of(name) and hints_at(name, other, "nobody")]:
+            raise self._ask(f"{quoted(unsure)} may not be a {self._who}'s own marks", found)
+        if has_texts and len(named) > 1 and not spelt_out and named != found:
+            raise self._ask(f"{quoted([name for name in found if name not in named])} may hold facts", found)
+        if (has_texts and spelt_out and spelt_out != worded) or (worded and numbered and not has_texts):
+            raise self._ask("some columns hold another kind of answer", worded + ([] if has_texts else numbered))
+        return found
 
-    def _is_the_other_sides(self, header: str) -> bool:
-        """A judge is never taken for a rater, nor a rater for a judge."""
-        if _A_MACHINE.fullmatch(plain(header)):
-            return self._kind is Label
-        return self._kind is Verdict and (header in self._taken or _A_PERSON.fullmatch(plain(header)) is not None)
+    def _ask(self, doubt: str, headers: Sequence[str]) -> BadInput:
+        option = "--raters A,B,C" if self._kind is Label else "--judgment-column label=HEADER"
+        return BadInput(f"{name_of(self._path)}: {doubt}. Say which of {quoted(headers)} to read, with {option}")
 
     def _no_column(self, field: str, header: Sequence[str]) -> BadInput:
         found = quoted([self._layout.read_from.get(name, name) for name in header if name])
@@ -229,18 +234,12 @@ def _is_scale(words: list[str]) -> bool:
     return 2 * len(points) >= len(words) and not counts_rows
 
 
-def _why_column(marks: str, headers: Collection[str]) -> str | None:
-    names = {plain(name) for why in _WHY for name in (marks + why, why + marks)}
-    return next((header for header in headers if plain(header) in names), None)
-
-
 def read_items(path: str | Path, columns: Columns | None = None, *, withhold: Collection[str] = ()) -> list[Item]:
     """The texts of a file of explanations. An id may repeat, as on a sheet with a row for each label, with one text."""
+    rows = list(read_rows(path, layout := Layout(FIELDS, ["text"], columns)))
     items: dict[str, Item] = {}
-    for where, _, one in read_explanations(path, columns, withhold=withhold, numbered=True):
-        if isinstance(one, BadInput):
-            raise one
+    for row, one in zip(rows, map(ExplanationReader(rows, layout, withhold), rows), strict=True):
         facts = one.model_dump(include={"text", "context", "generator", "item_added_at"})
         if items.setdefault(one.id, Item(item_id=one.id, **facts)).text != one.text:
-            raise BadInput(f"{where}: the id {one.id!r} was given to another text above")
+            raise row.error(f"the id {one.id!r} was given to another text above")
     return list(items.values())

@@ -1,20 +1,10 @@
 """Which column of a file holds which field."""
 
-import argparse
-import re
-import unicodedata
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 
+from jurat.files.headers import ANSWERED, PART_OF, SHOWN
 from schemas.errors import BadInput
-
-_PUNCTUATION = re.compile(r"[\W_]+")
-
-
-@lru_cache(maxsize=4096)
-def plain(header: str) -> str:
-    """`Item ID`, `item-id` and `itemId` are all `itemid`."""
-    return _PUNCTUATION.sub("", unicodedata.normalize("NFKC", header).casefold())
+from schemas.names import plain
 
 
 class Layout:
@@ -31,11 +21,11 @@ class Layout:
     ) -> None:
         self.fields, self.required, self.columns = fields, tuple(required), dict(columns or {})
         for field in self.columns:
-            if field not in fields:
+            if field not in fields and not PART_OF.fullmatch(field):
                 raise BadInput(f"--column {field}=…: no such field; choose from {', '.join(fields)}")
         self._aliases = {field: {plain(alias) for alias in aliases} for field, aliases in fields.items()}
         self.read_from: dict[str, str] = {}
-        """For each field that `names` has found, its header as the file spells it."""
+        """For each field that `names` has found, its header as the file first spells it."""
 
     def candidates(self, headers: Sequence[str]) -> dict[str, list[str]]:
         """For each field that the headers hold, those with the best claim to it."""
@@ -43,7 +33,7 @@ class Layout:
         for field, chosen in self.columns.items():
             found[field] = [h for h in headers if h == chosen] or [h for h in headers if plain(h) == plain(chosen)]
         taken = {header for claims in found.values() for header in claims}
-        free = [(header, plain(header)) for header in headers if header not in taken]
+        free = [(header, plain(bare(header))) for header in headers if header not in taken]
         for field, aliases in self._aliases.items():
             if field not in self.columns:
                 own = [header for header, name in free if name == plain(field)]
@@ -56,7 +46,8 @@ class Layout:
         for field, claims in self.candidates(headers).items():
             if len(claims) > 1:
                 raise BadInput(f"{quoted(claims)} could each be {field}; choose one with --column {field}=HEADER")
-            renamed[claims[0]], self.read_from[field] = field, claims[0]
+            renamed[claims[0]] = field
+            self.read_from.setdefault(field, claims[0])
         # A column named like a field that the user took from elsewhere must not overwrite it.
         return [renamed.get(header, f"{header} (other)" if header in self.fields else header) for header in headers]
 
@@ -71,24 +62,10 @@ class Layout:
         return f"no column {wanted}; found {found}. Name yours with --column {missing[0]}=HEADER"
 
 
+def bare(header: str) -> str:
+    """Without a crowd platform's prefix."""
+    return header[prefix.end() :] if (prefix := SHOWN.match(header) or ANSWERED.match(header)) else header
+
+
 def quoted(headers: Sequence[str]) -> str:
     return ", ".join(repr(header[:40]) for header in headers[:20]) + (", …" if len(headers) > 20 else "")
-
-
-class _AddColumn(argparse.Action):
-    def __call__(
-        self, parser: argparse.ArgumentParser, args: argparse.Namespace, value: object, option: str | None = None
-    ) -> None:
-        field, _, header = (part.strip() for part in str(value).partition("="))
-        if not field or not header:
-            parser.error(f"{option} takes FIELD=HEADER, such as id=SKU")
-        setattr(args, self.dest, {**getattr(args, self.dest), field.lower(): header})
-
-
-def add_column_option(
-    parser: argparse.ArgumentParser, flag: str = "--column", dest: str = "columns", of: str = ""
-) -> None:
-    """`--column FIELD=HEADER`, repeatable, gathered in `args.columns`."""
-    parser.add_argument(
-        flag, dest=dest, action=_AddColumn, default={}, metavar="FIELD=HEADER", help=f"read FIELD from this column{of}"
-    )

@@ -2,11 +2,10 @@
 
 import logging
 from collections.abc import Iterable, Mapping
-from itertools import chain
 from pathlib import Path
 
 from jurat.files import Layout, Row, read_rows, record_reader
-from jurat.files.explanations import ALIASES, ExplanationReader
+from jurat.files.explanations import FIELDS, ExplanationReader
 from jurat.files.layout import quoted
 from jurat.files.source import name_of
 from jurat.files.votes import GENERATOR_ALIASES
@@ -17,12 +16,11 @@ from schemas.pairs import REUSED_PAIR_ID, Pair
 log = logging.getLogger(__name__)
 
 _FIELDS = {
-    **dict.fromkeys(Explanation.model_fields, ()),
-    **ALIASES,
+    **FIELDS,
     **GENERATOR_ALIASES,
-    "id": ("pair_id", *ALIASES["id"]),
+    "id": ("pair_id", *FIELDS["id"]),
     "input_id": ("question_id", "prompt_id"),
-    "prompt": ("input", "question", "instruction"),
+    "prompt": ("input", "question", "instruction", *FIELDS["prompt"]),
     "a": ("text_a", "response_a", "output_a", "answer_a", "output_1", "response_1", "answer_1"),
     "b": ("text_b", "response_b", "output_b", "answer_b", "output_2", "response_2", "answer_2"),
 }
@@ -32,17 +30,16 @@ _UNNAMED = {"model_a": "output_1", "model_b": "output_2"}
 def read_comparison(path: str | Path, columns: Mapping[str, str] | None = None) -> tuple[list[Pair], list[Explanation]]:
     """The file's pairs or its texts, whichever it holds. A pair with no id is named by a hash of its content."""
     layout = Layout(_FIELDS, (), columns)
-    rows = read_rows(path, layout)
-    first = next(rows, None)
-    if first is None:
+    if not (rows := list(read_rows(path, layout))):
         raise BadInput(f"{name_of(path)} holds no pairs or texts")
+    first = rows[0]
     headers = list(first.columns or first.fields)
     if "a" in headers and "b" in headers:
         if unused := [name for name in first.columns if name and name not in Pair.model_fields]:
             log.warning("%s: %s: not shown to the judge, which reads prompt and context", first.file, quoted(unused))
-        return _pairs(chain([first], rows)), []
+        return _pairs(rows), []
     if "text" in headers and "generator" in headers:
-        return [], _texts(chain([first], rows))
+        return [], _texts(rows, layout)
     wanted = Layout(_FIELDS, ("text", "generator") if {"text", "generator"} & set(headers) else ("a", "b"))
     raise first.error(f"needs pairs (a, b) or texts (text, generator): {wanted.explain_missing(headers)}")
 
@@ -64,12 +61,11 @@ def _pairs(rows: Iterable[Row]) -> list[Pair]:
     return list(pairs.values())
 
 
-def _texts(rows: Iterable[Row]) -> list[Explanation]:
-    read, texts = ExplanationReader(), []
+def _texts(rows: list[Row], layout: Layout) -> list[Explanation]:
+    read, texts = ExplanationReader(rows, layout), []
     for row in rows:
         row.fields.setdefault("id", f"line-{row.line}")
-        input_id = row.fields.pop("input_id", None)
-        texts.append(read(row).model_copy(update={"input_id": input_id}))
+        texts.append(read(row).model_copy(update={"input_id": row.fields.get("input_id")}))
         if not texts[-1].generator:
             raise row.error("generator: is empty")
     return texts

@@ -7,17 +7,14 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from jurat.files import cells
+from jurat.files.formats import try_rows
 from jurat.files.layout import Layout
 from jurat.files.row import Row
-from jurat.files.rows import try_rows
 from schemas.errors import BadInput
 from schemas.record import Name, Record
 
 R = TypeVar("R", bound=Record)
 Aliases = Mapping[str, Sequence[str]]
-Spellings = Mapping[str, Callable[[Any], Any]]
-"""By field, a function from the file's value to the record's, in place of the usual one. It may raise BadInput."""
-
 _Convert = Callable[[str, str | None], Any]
 
 
@@ -26,9 +23,9 @@ def layout_of(kind: type[Record], columns: Mapping[str, str] | None = None, alia
     return Layout({name: (aliases or {}).get(name, ()) for name in kind.model_fields}, required, columns)
 
 
-def record_reader(kind: type[R], spellings: Spellings | None = None) -> Callable[[Row], R]:
+def record_reader(kind: type[R]) -> Callable[[Row], R]:
     """A function that makes a row's record, or raises BadInput with its file, line and cause."""
-    hints, special = get_type_hints(kind, include_extras=True), spellings or {}
+    hints = get_type_hints(kind, include_extras=True)
     converters = {name: _converter(hints[name]) for name in kind.model_fields}
     required = [name for name, field in kind.model_fields.items() if field.is_required()]
 
@@ -37,13 +34,10 @@ def record_reader(kind: type[R], spellings: Spellings | None = None) -> Callable
             raise row.error(row.fault)
         fields = dict.fromkeys(required, "") | row.fields if row.separator else dict(row.fields)
         for name, convert in converters.items():
-            if (value := fields.get(name)) is None:
+            if not isinstance(value := fields.get(name), str):
                 continue
             try:
-                if name in special:
-                    value = special[name](value)
-                elif isinstance(value, str):
-                    value = convert(value, row.separator)
+                value = convert(value, row.separator)
             except BadInput as error:
                 raise row.error(f"{name}: {error}") from None
             if value is None:
@@ -58,16 +52,9 @@ def record_reader(kind: type[R], spellings: Spellings | None = None) -> Callable
     return read
 
 
-def read_records(
-    path: str | Path,
-    kind: type[R],
-    columns: Mapping[str, str] | None = None,
-    *,
-    aliases: Aliases | None = None,
-    spellings: Spellings | None = None,
-) -> Iterator[R]:
+def read_records(path: str | Path, kind: type[R], columns: Mapping[str, str] | None = None) -> Iterator[R]:
     """Each row's record, or BadInput at the first row that has none."""
-    return map(record_reader(kind, spellings), try_rows(path, layout_of(kind, columns, aliases)))
+    return map(record_reader(kind), try_rows(path, layout_of(kind, columns)))
 
 
 def _options(hint: Any) -> list[Any]:

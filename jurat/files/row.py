@@ -2,15 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import repeat
+from itertools import compress, repeat
 from operator import itemgetter
 from typing import Any
 
 from schemas.errors import BadInput
 
 
+class SheetName(str):
+    """A workbook and one of its sheets, whose lines are called rows."""
+
+
+def place(file: str, line: int) -> str:
+    return f"{file}, {'row' if isinstance(file, SheetName) else 'line'} {line}"
+
+
 def located(file: str, line: int, cause: object) -> BadInput:
-    return BadInput(f"{file}, line {line}: {cause}")
+    return BadInput(f"{place(file, line)}: {cause}")
 
 
 @dataclass(slots=True)
@@ -28,7 +36,7 @@ class Row:
 
     @property
     def where(self) -> str:
-        return f"{self.file}, line {self.line}"
+        return place(self.file, self.line)
 
     def error(self, cause: object) -> BadInput:
         return located(self.file, self.line, cause)
@@ -62,6 +70,12 @@ class Block:
 
     def rows(self) -> Iterator[Row]:
         return map(self.row, range(len(self.lines)))
+
+    def keep(self, kept: list[bool]) -> None:
+        """Drop the other rows. A fault in any row is raised, since it may be why the row is not kept."""
+        for index, cause in self.faults.items():
+            raise self.row(index).error(cause)
+        self.lines, self.values = list(compress(self.lines, kept)), list(compress(self.values, kept))
 
     def add_fault(self, line: int, values: Any, cause: str) -> None:
         self.faults[len(self.lines)] = cause

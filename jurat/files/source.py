@@ -1,14 +1,14 @@
-"""A file or standard input as lines of text."""
+"""A file or standard input as bytes, and as lines of text."""
 
 import gzip
 import io
 import sys
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import Any
 
 from jurat.files.row import located
 from schemas.errors import BadInput
@@ -19,14 +19,6 @@ CHUNK_CHARS = 32 * 1024
 """With more, a chunk's rows live long enough for the garbage collector to visit them again and again."""
 NOT_UTF8 = 'not UTF-8 text; save it as UTF-8 (in a spreadsheet, "CSV UTF-8")'
 TOO_LONG = f"too large: over the size limit of {ROW_CHARS:,} characters for one row"
-
-_GZIP = b"\x1f\x8b"
-_SPREADSHEET = 'a spreadsheet workbook or an archive, not text; save the sheet as "CSV UTF-8"'
-_NOT_TEXT = {
-    b"PK\x03\x04": f"this is an .xlsx or .zip file: {_SPREADSHEET}",
-    b"\xd0\xcf\x11\xe0": f"this is an .xls file: {_SPREADSHEET}",
-    b"PAR1": "this is a Parquet file; export it as JSON Lines or CSV",
-}
 
 
 def name_of(path: str | Path) -> str:
@@ -39,39 +31,34 @@ def short_names(paths: Sequence[str]) -> list[str]:
     return stems if len({stem.casefold() for stem in stems}) == len(stems) else list(map(name_of, paths))
 
 
-def read_chunks(path: str | Path) -> Iterator[list[str]]:
-    """Lines with their endings, about CHUNK_CHARS at a time.
+@contextmanager
+def opened(path: str | Path) -> Iterator[io.BufferedReader | gzip.GzipFile]:
+    try:
+        with open(sys.stdin.fileno() if str(path) == "-" else path, "rb", closefd=str(path) != "-") as raw:
+            yield gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise BadInput(f"{name_of(path)}: the compressed data is damaged or cut short ({error})") from None
+    except OSError as error:
+        raise BadInput(f"{name_of(path)}: {error.strerror}") from None
 
-    A line over ROW_CHARS comes in pieces of that length, each the last of its chunk.
-    """
-    name, count, size = name_of(path), 0, 0
+
+def read_chunks(file: str, binary: Any) -> Iterator[list[str]]:
+    """Lines with their endings, about CHUNK_CHARS at a time. One over ROW_CHARS is cut there, and ends its chunk."""
+    count = size = 0
     chunk: list[str] = []
     try:
-        with ExitStack() as stack:
-            source = sys.stdin.fileno() if str(path) == "-" else path
-            raw = stack.enter_context(open(source, "rb", closefd=str(path) != "-"))
-            start = raw.peek(4)[:4]
-            if start in _NOT_TEXT:
-                raise BadInput(f"{name}: {_NOT_TEXT[start]}")
-            binary: IO[bytes] | gzip.GzipFile = gzip.GzipFile(fileobj=raw) if start.startswith(_GZIP) else raw
-            text = stack.enter_context(io.TextIOWrapper(binary, encoding="utf-8-sig", newline=""))
-            for line in iter(partial(text.readline, ROW_CHARS), ""):
-                chunk.append(line)
-                if (size := size + len(line)) >= CHUNK_CHARS:
-                    yield chunk
-                    count, chunk, size = count + len(chunk), [], 0
-            if chunk:
+        for line in iter(partial(io.TextIOWrapper(binary, "utf-8-sig", newline="").readline, ROW_CHARS), ""):
+            chunk.append(line)
+            if (size := size + len(line)) >= CHUNK_CHARS:
                 yield chunk
+                count, chunk, size = count + len(chunk), [], 0
     except UnicodeDecodeError as error:
-        number = count + len(chunk) + 1 + error.object.count(b"\n", 0, error.start)
-        raise located(name, number, NOT_UTF8) from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise located(name, count + len(chunk) + 1, f"the gzip data is damaged or cut short ({error})") from None
-    except OSError as error:
-        raise BadInput(f"{name}: {error.strerror}") from None
+        raise located(file, count + len(chunk) + 1 + error.object.count(b"\n", 0, error.start), NOT_UTF8) from None
+    if chunk:
+        yield chunk
 
 
-def whole_lines(file: str, chunks: Iterable[list[str]]) -> Iterator[list[str]]:
+def whole_lines(file: str, chunks: Iterator[list[str]]) -> Iterator[list[str]]:
     """The chunks, up to a line that is over the limit."""
     count = 0
     for chunk in chunks:

@@ -30,12 +30,14 @@ class _Header(NamedTuple):
     cells: list[str]
     separator: str
     line: int
+    fits: bool = False
+    """It has every required field, and is a table of at least one field."""
 
 
 def table_blocks(file: str, lines: Iterator[str], layout: Layout) -> Iterator[Block]:
     csv.field_size_limit(ROW_CHARS)
     head = list(islice(lines, HEADER_LINES))
-    header = _find_header(head, layout)
+    header = find_header(head, layout)
     names = _names(file, header, layout)
     separator, width = header.separator, len(names)
     # Typed by hand as `id, text`. Elsewhere a leading space belongs to the text.
@@ -76,9 +78,9 @@ def _tidied(cells: list[str], width: int) -> list[str | None]:
     return [unescape(cell) if cell else None for cell in cells[:width]] + [None] * (width - len(cells))
 
 
-def _find_header(head: list[str], layout: Layout) -> _Header:
+def find_header(head: list[str], layout: Layout) -> _Header:
     """The row and separator that name the most fields; of equals, the first."""
-    declared = _SEP_LINE.match(head[0])
+    declared = _SEP_LINE.match("".join(head[:1]))
     best, best_score = _Header([], ",", 1), (False, -1, False)
     for number, line in enumerate(head, 1):
         if (declared and number == 1) or not line.strip():
@@ -91,7 +93,7 @@ def _find_header(head: list[str], layout: Layout) -> _Header:
                 short = [header for header in headers if len(header) <= 256]
                 score = (not layout.missing(short), len(layout.candidates(short)), len(headers) > 1)
                 if score > best_score:
-                    best, best_score = _Header(cells, separator, number), score
+                    best, best_score = _Header(cells, separator, number, all(score)), score
     return best
 
 

@@ -1,19 +1,23 @@
 """Files of votes, in Jurat's spelling and in those that people publish."""
 
 import logging
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_json
 
-from jurat.files import Block, Layout, Row, cells, try_blocks
-from jurat.files.layout import plain, quoted
+from jurat.files import cells
+from jurat.files.formats import try_blocks
+from jurat.files.layout import Layout, quoted
+from jurat.files.platforms import CROWD_RATERS, WORK_FIELDS
+from jurat.files.row import Block, Row
 from schemas import limits
 from schemas.errors import BadInput
+from schemas.names import plain
 from schemas.pairs import RERUNS, Ballots, Order, Pair, RaterKind, Winner, extra_length
 
 log = logging.getLogger(__name__)
@@ -28,10 +32,12 @@ _FIELDS = {
     "model_b": ("right", "b", *GENERATOR_ALIASES["model_b"]),
     "winner": ("vote", "preference", "preferred", "choice", "result", "outcome"),
     "pair_id": ("id",),
-    "rater": ("judge", "voter", "worker", "worker_id", "annotator", "user", "user_id", "rater_id"),
+    "rater": ("judge", "voter", "worker", "annotator", "user", "user_id", "rater_id", *CROWD_RATERS),
     "input_id": ("question_id", "prompt_id"),
     "count": ("weight",),
-    **dict.fromkeys(("prompt", "order", "rater_kind", "length_a", "length_b", "rerun", *_ONE_HOT), ()),
+    "prompt": ("instruction",),
+    **WORK_FIELDS,
+    **dict.fromkeys(("order", "rater_kind", "length_a", "length_b", "rerun", *_ONE_HOT), ()),
 }
 
 _EXACT = ("a", "b", "tie", "model_a", "model_b")
@@ -50,8 +56,8 @@ def read_ballots(
     path: str | Path, columns: Mapping[str, str] | None = None, pairs: Mapping[str, Pair] | None = None
 ) -> Iterator[Ballots]:
     """`pairs`, by id, supplies the inputs and lengths that the votes lack."""
-    blocks = _judged(try_blocks(path, Layout(_FIELDS, ("model_a", "model_b"), columns)))
-    batches = map(_ballots, blocks)
+    layout = Layout(_FIELDS, ("model_a", "model_b"), columns)
+    batches = (_ballots(block, layout) for block in _judged(try_blocks(path, layout)))
     return _with_pairs(path, batches, pairs) if pairs else batches
 
 
@@ -76,20 +82,17 @@ def _judged(blocks: Iterable[Block]) -> Iterator[Block]:
     """Without the lines where `jurat compare` wrote an error."""
     errors = 0
     for block in blocks:
-        if block.faults:
-            index = min(block.faults)
-            raise block.row(index).error(block.faults[index])
-        if "error" in block.names:
+        if block.faults or "error" in block.names:
             kept = ["error" not in row.fields or "model_a" in row.fields for row in block.rows()]
             errors += kept.count(False)
-            block.lines, block.values = list(compress(block.lines, kept)), list(compress(block.values, kept))
+            block.keep(kept)
         if block.lines:
             yield block
     if errors:
         log.warning("%s: pairs with an error in place of a vote, which do not count: %d", block.file, errors)
 
 
-def _ballots(block: Block) -> Ballots:
+def _ballots(block: Block, layout: Layout) -> Ballots:
     """A column at a time, which is several times faster than a row at a time."""
     present = block.names
 
@@ -112,7 +115,12 @@ def _ballots(block: Block) -> Ballots:
             row = block.row(side.index(None) if side else 0)
             raise row.error(_lacks(row, field))
 
+    # AlpacaEval grades its preference from 1, for the first output, to 2, for the second.
+    graded = [plain(layout.read_from.get(name, "")) for name in ("winner", "model_a")] == ["preference", "generator1"]
+
     def side_alone(said: Any) -> Winner | None:
+        if graded and re.fullmatch(r"1([.,]\d+)?|2([.,]0+)?", str(said).strip()):
+            return "tie" if (grade := float(str(said).replace(",", "."))) == 1.5 else "a" if grade < 1.5 else "b"
         side = _side(said)
         return side if side and (said in _EXACT or _folded(said) not in map(str.casefold, {*a, *b})) else None
 
@@ -122,7 +130,7 @@ def _ballots(block: Block) -> Ballots:
     return Ballots(
         model_a=a,
         model_b=b,
-        winner=winners if winners and all(winners) else _by_row(block, _winner),
+        winner=winners if winners and all(winners) else _by_row(block, partial(_winner, side_alone)),
         rater=names("rater"),
         rater_kind=read("rater_kind", partial(_word, _KINDS)),
         pair_id=names("pair_id"),
@@ -198,7 +206,7 @@ def _side(said: Any) -> Winner | None:
     return _WINNER_WORDS.get(plain(said[:64])) if isinstance(said, str) else None
 
 
-def _winner(row: Row) -> Winner:
+def _winner(side_alone: Callable[[Any], Winner | None], row: Row) -> Winner:
     """A side, a generator's name, or a 1 in one of three columns."""
     said = row.fields.get("winner")
     if said is None or not _folded(said):
@@ -211,7 +219,7 @@ def _winner(row: Row) -> Winner:
     named: Winner | None = "a" if name == a else "b" if name == b else None
     if side and named not in (None, side) and said not in _EXACT and a != b:
         raise BadInput(f"winner: {cells.shown(said)} is ambiguous, as a side and a generator; write model_a or model_b")
-    if winner := side or named:
+    if winner := side or side_alone(said) or named:
         return winner
     raise BadInput(f"winner: {cells.shown(said)} is not a, b, tie, or the name of one of the two generators")
 

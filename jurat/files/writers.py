@@ -20,7 +20,7 @@ from schemas.errors import BadInput
 Writable = Mapping[str, Any] | BaseModel
 
 
-def write_jsonl(out: IO[str], rows: Iterable[Writable]) -> int:
+def _write_lines(out: IO[str], rows: Iterable[Writable]) -> int:
     count = 0
     for count, row in enumerate(rows, 1):  # noqa: B007
         out.write(f"{to_json(row).decode()}\n")
@@ -49,7 +49,7 @@ def write_rows(path: str | Path, rows: Iterable[Writable], header: Sequence[str]
     with _created(path) as out:
         if as_csv or suffix in (".csv", ".tsv"):
             return write_csv(out, rows, header, "\t" if suffix == ".tsv" else ",")
-        return _write_array(out, rows) if suffix == ".json" else write_jsonl(out, rows)
+        return _write_array(out, rows) if suffix == ".json" else _write_lines(out, rows)
 
 
 def _write_array(out: IO[str], rows: Iterable[Writable]) -> int:

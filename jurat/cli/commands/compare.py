@@ -8,9 +8,9 @@ from itertools import islice, zip_longest
 
 from pydantic_core import to_json
 
+from jurat.cli.column_option import add_column_option
 from jurat.cli.connect import connect, open_models
 from jurat.cli.output import print_line
-from jurat.files import add_column_option
 from jurat.files.pairs import read_comparison
 from jurat.files.source import name_of
 from jurat.files.votes import read_ballots

@@ -6,9 +6,10 @@ from collections import Counter
 
 from pydantic_core import to_json
 
+from jurat.cli.column_option import add_column_option
 from jurat.cli.connect import open_models
 from jurat.cli.output import print_line
-from jurat.files import add_column_option, read_explanations
+from jurat.files import read_explanations
 from jurat.files.benchmark import read_rubrics
 from schemas.errors import BadInput, ModelError
 from schemas.gate import Decision, Explanation, fingerprint

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from jurat.cli.column_option import add_column_option
 from jurat.cli.connect import open_models
 from jurat.cli.output import print_json, print_table
 from jurat.cli.tuning.names import known_name
-from jurat.files import add_column_option
 from jurat.files.benchmark import read_reason_pairs
 from monitoring.statistics.agreement import pair_figures
 from monitoring.statistics.estimate import proportion

@@ -6,8 +6,9 @@ from collections.abc import Awaitable, Iterator, Mapping
 from itertools import chain
 from typing import Any
 
+from jurat.cli.column_option import add_column_option
 from jurat.cli.output import print_json
-from jurat.files import Layout, add_column_option, read_rows
+from jurat.files import Layout, read_rows
 from jurat.files.pairs import read_comparison
 from jurat.files.source import name_of, short_names
 from jurat.files.votes import read_ballots

@@ -9,11 +9,11 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
+from jurat.cli.column_option import add_column_option
 from jurat.cli.label_options import add_label_options
 from jurat.cli.logs import configure_logs
 from jurat.cli.output import print_json
 from jurat.cli.reporting.inputs import Files
-from jurat.files import add_column_option
 from monitoring.scorecard.report import Options, report
 from monitoring.scorecard.report_types import Report
 from monitoring.statistics.agreement import Level

@@ -3,12 +3,13 @@
 import argparse
 import sys
 
+from jurat.cli.column_option import add_column_option
 from jurat.cli.connect import configured_rubrics, connect
 from jurat.cli.output import print_json, print_table, printable
 from jurat.cli.process import Process
 from jurat.cli.tuning.names import COMMAND_LINE
 from jurat.console.sheets import HEADER, read_sheet, sheet_rows
-from jurat.files import add_column_option, write_rows
+from jurat.files import write_rows
 from schemas.errors import BadInput
 from schemas.settings import load_settings
 from workers.review.raters import known_raters

@@ -8,9 +8,10 @@ from contextlib import aclosing
 
 from pydantic_core import to_json
 
+from jurat.cli.column_option import add_column_option
 from jurat.cli.connect import connect
 from jurat.cli.output import print_line
-from jurat.files import add_column_option, read_explanations
+from jurat.files import read_explanations
 from schemas.dead_letters import ERASED
 from schemas.errors import BadInput
 from schemas.gate import Decision, Explanation

@@ -90,6 +90,24 @@ def test_a_persons_column_is_not_taken_for_a_judge(sheet):
     assert [one.judge for one in read_verdicts(sheet("id,human,model-a\na,pass,fail\n"))] == ["model-a"]
 
 
+@pytest.mark.parametrize("texts", ["", "text,"])
+def test_a_rater_is_a_rater_whatever_their_name_contains(sheet, texts):
+    raters = ["Hillman", "Goldberg", "Llmora", "Finaly", "Predicta", "Llamas", "Judgeson", "rater 1", "rater 2"]
+    header = [*raters, "LLM verdict", "gold", "Majority vote", "gpt-4o"]
+    path = sheet(f"id,{texts}{','.join(header)}\na,{texts}{','.join(['pass'] * len(header))}\n")
+
+    assert [one.rater for one in read_labels(path)] == raters
+
+
+@pytest.mark.parametrize("header", ["Ana Gold", "judge_v2"])
+def test_a_column_that_may_not_be_a_raters_is_asked_about(sheet, header):
+    path = sheet(f"id,bo,{header}\na,pass,fail\n")
+
+    with pytest.raises(BadInput, match=f"'{header}' may not be a rater's.*--raters"):
+        read_labels(path)
+    assert [one.rater for one in MarkFile(Label, path, wide=["bo", header])] == ["bo", header]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -4,7 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from jurat.files import Layout, cells, read_records, read_rows, try_rows
+from jurat.files import Layout, cells, read_records, read_rows
+from jurat.files.formats import try_rows
 from jurat.files.source import ROW_CHARS
 from schemas.errors import BadInput
 from schemas.gate import Verdict
@@ -67,7 +68,7 @@ def test_a_file_reads_the_same_however_it_was_saved(saved, name):
         ("a.csv", "Title\nsku,criterion,judge,label\n", "line 2: no column item_id; found 'sku'.*--column item_id="),
         ("a.csv", f"{HEADER}\n{TWO}\n{ONE}".encode("cp1252"), "line 3: not UTF-8"),
         ("a.csv", HEADER.encode("utf-16"), "line 1: not UTF-8"),
-        ("a.csv", b"PK\x03\x04rest", r"\.xlsx.*save the sheet as"),
+        ("a.csv", b"PK\x03\x04rest", "no whole workbook; save the sheet as"),
         ("a.gz", gzip.compress(SAVED["clean.csv"].encode())[:-9], "cut short"),
         ("a.jsonl", f"{LINES[0]}\n\n{{", "line 3: not valid JSON"),
         ("a.jsonl", '{"confidence": NaN}', "line 1: not valid JSON"),
@@ -76,6 +77,7 @@ def test_a_file_reads_the_same_however_it_was_saved(saved, name):
         ("a.json", '[{"a":' + "[" * 100_000, "line 1: nested deeper"),
         ("a.json", f"[\n{LINES[0]}\n{LINES[1]}]", "line 3: not valid JSON"),
         ("a.json", f"[\n{LINES[0]},\n", "line 3: not valid JSON"),
+        ("a.json", json.dumps([OBJECTS[1], {}], indent=1), "line 10: item_id"),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -101,6 +103,12 @@ def test_a_malformed_line_is_that_rows_error_and_lines_stay_right_in_a_long_file
 def test_an_array_on_one_line_may_be_longer_than_a_row(saved):
     objects = [{"n": n, "text": "é" * 300} for n in range(ROW_CHARS // 1000)]
     assert [row.fields for row in read_rows(saved("a.json", json.dumps(objects)), Layout({"n": ()}))] == objects
+
+
+def test_an_array_keeps_its_numbers_and_escaped_characters(saved):
+    objects = [{"n": 2**70, "share": 0.1, "text": "😀 \\ud800", "deep": [[1.0], {"a": None}]}]
+    (row,) = read_rows(saved("a.json", json.dumps(objects)), Layout({"n": ()}))
+    assert json.dumps(row.fields) == json.dumps(objects[0])
 
 
 def test_the_users_column_goes_before_the_fields_name_and_that_before_an_alias(saved):

@@ -4,6 +4,7 @@ import pytest
 
 from jurat.files.votes import read_ballots
 from schemas.errors import BadInput
+from schemas.pairs import named_like_a_model
 
 
 @pytest.fixture
@@ -39,6 +40,22 @@ def test_a_row_that_stands_for_several_votes_is_refused_and_not_counted_once(win
     assert winners("model_a,model_b,winner,weight\nx,y,a,1.0\nx,y,b,") == ["a", "b"]
     with pytest.raises(BadInput, match="line 3: count: a row is one vote"):
         winners("model_a,model_b,winner,Count\nx,y,a,1\nx,y,b,30")
+
+
+def test_a_rater_is_taken_for_a_judge_only_by_a_models_whole_name():
+    models = [
+        "gpt-4",
+        "GPT4o",
+        "ChatGPT",
+        "GPT-4/Vanilla",
+        "alpaca_eval_gpt4",
+        "Qwen2.5-7B",
+        "claude-3-opus",
+        "o1-mini",
+    ]
+    models += ["meta-llama/Llama-3-8B", "mistral-large", "Mixtral-8x7B", "PaLM2", "gemini-pro"]
+    people = ["Hillman", "Llamas", "Allaman", "Gemma Proctor", "Claude", "Claude Sonnette", "Mistral-Dupont", "Phil2"]
+    assert [name for name in models + people if named_like_a_model(name)] == models
 
 
 def test_other_columns_can_be_named(winners):

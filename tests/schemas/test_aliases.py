@@ -1,0 +1,47 @@
+import pytest
+
+from schemas.errors import BadInput
+from schemas.gate import Draft, Explanation
+from schemas.pairs import Pair
+
+
+def admit(**fields):
+    return Explanation.admit_fields({"id": "a", "text": "T", **fields})
+
+
+@pytest.mark.parametrize("unknown", [["The mug is stoneware."], {"material": "clay"}, "It is stoneware.", "これは陶器"])
+def test_facts_under_an_unknown_name_are_refused_unless_the_context_is_stated(unknown):
+    with pytest.raises(BadInput, match=r'would not see `passages`.*`context`.*`metadata`.*"context": null'):
+        admit(passages=unknown)
+    assert admit(passages=unknown, context="Facts.").context == "Facts."
+    # What the API accepts, intake admits again.
+    assert Explanation.admit(admit(passages=unknown, context=None).encode()).context is None
+
+
+def test_small_scalars_do_not_stop_a_record_with_no_context():
+    unknown = {"trace_id": "4bf9-2f35", "sent": "2027-01-02 09:30:00 UTC", "retries": 2, "test": True, "tags": ["b"]}
+    assert admit(**unknown).model_extra == unknown
+
+
+def test_an_alias_is_read_beside_a_null_context_and_two_aliases_are_refused():
+    assert admit(context=None, retrievedContexts=["A"]).context == ["A"]
+    with pytest.raises(BadInput, match="`facts` and `contexts` could each be context"):
+        admit(facts="A", contexts=["B"])
+
+
+def test_a_stored_draft_with_such_a_field_still_decodes():
+    assert Draft.decode(b'{"explanation": {"id": "a", "text": "T", "passages": ["A"]}}').explanation.context is None
+
+
+def test_turns_become_one_prompt():
+    turns = ["Hi", {"role": "user", "content": [{"type": "text", "text": "Which?"}]}, {"from": "gpt", "value": "Blue"}]
+    assert admit(prompt=turns).prompt == "Hi\n\nuser: Which?\n\ngpt: Blue"
+    with pytest.raises(BadInput, match="prompt: must be a text, or a list of turns"):
+        admit(prompt=[7])
+
+
+def test_a_pair_has_the_same_aliases():
+    pair = Pair.admit_fields(
+        dict.fromkeys(("id", "a", "b", "model_a", "model_b", "facts"), "x") | {"user_input": ["Q"]}
+    )
+    assert (pair.context, pair.prompt) == ("x", "Q")
