@@ -38,7 +38,7 @@ MARK_ALIASES = {
     "label": ("verdict", "rating", "score", "judgment", "judgement", "grade"),
     "rationale": ("reason", "comment", "comments", "why"),
     "reason": ("rationale", "reasoning", "why"),
-    **{name: FIELDS[name] for name in ("text", "context")},
+    "text": FIELDS["text"],
     **WORK_FIELDS,
 }
 _ANSWER_FIELDS = ("criterion", "rater", "label", "rationale", *WORK_FIELDS)
@@ -142,6 +142,8 @@ class MarkFile(Generic[R]):
         if row.separator and "item_id" in fields:
             fields["item_id"] = fields["item_id"].strip()
         try:
+            if row.separator and "context" in fields:
+                fields["context"] = cells.json_or_text(fields["context"])
             for name in ("criterion", self._who, "round", "generator"):
                 if name in fields:
                     fields[name] = self._vocabulary.name(name, fields[name])
@@ -176,7 +178,9 @@ class MarkFile(Generic[R]):
         if _A_SUMMARY.fullmatch(plain(last := str(rows[-1].fields.get("item_id")))):
             raise rows[-1].error(f"{last!r} seems to sum up the rows above it; remove it, or give the item another id")
         for row in rows:
-            shared = {name: row.fields[name] for name in self._kind.model_fields if name in row.fields}
+            shared = {
+                name: row.fields[name] for name in self._kind.model_fields if name in row.fields and name not in marked
+            }
             if "item_id" not in header:
                 shared["item_id"] = f"line-{row.line}"
             for name in marked:
@@ -193,7 +197,8 @@ class MarkFile(Generic[R]):
         """The columns that mostly hold marks, so that a slip of the finger in one is an error and not a lost rater."""
         own: Side = "person" if self._kind is Label else "judge"
         free = [name for name in values if ANSWERED.match(name)] or list(values)
-        free = [name for name in free if values[name] and name not in self._layout.fields and name not in self._taken]
+        free = [name for name in free if values[name] and name not in self._taken]
+        free = [name for name in free if name == "context" or name not in self._layout.fields]
         free = [name for name in free if side_of(name) in (own, None)]
         worded = [name for name in free if _is_worded(values[name])]
         numbered = [name for name in free if _is_scale(values[name])]

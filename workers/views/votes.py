@@ -66,6 +66,7 @@ def read_vote(raw: bytes | None) -> Vote | Erasure:
 class VoteView(GuardedView):
     """The first pair of an id stands. A rater's later vote on a pair, in the same order, corrects the earlier one."""
 
+    version = 2
     topics = (Topic.MATCHES, Topic.VOTES)
     schema = _SCHEMA + GUARD_TABLES
 

@@ -45,6 +45,21 @@ def test_a_column_for_each_criterion_is_read_with_its_rationale(sheet):
     ]
 
 
+@pytest.mark.parametrize(
+    "text", ["id,Response,context,rater,label\na,A mug.,{0},ana,pass", "id,text,context,ana\na,A mug.,{0},pass"]
+)
+def test_a_label_carries_the_text_and_context_beside_it(sheet, text):
+    (label,) = read_labels(sheet(text.format('"{""n"": 1}"')))
+
+    assert (label.text, label.context) == ("A mug.", {"n": 1})
+
+
+def test_a_criterion_may_be_called_context_or_facts(sheet):
+    labels = read_labels(sheet("id,rater,context,facts\na,ana,pass,fail\n"))
+
+    assert [(one.criterion, one.context) for one in labels] == [("context", None), ("facts", None)]
+
+
 def test_numbers_are_read_as_a_spreadsheet_writes_them(sheet):
     (verdict,) = read_verdicts(sheet("id;criterion;judge;score;confidence\n7;tone;m;4,0;80%\n"))
 

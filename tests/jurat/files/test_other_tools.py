@@ -34,6 +34,7 @@ def test_a_label_studio_export_gives_its_annotators_labels_and_its_texts():
 
     assert marks(labels) == [(id, "grounded", rater, mark) for id, mark in verdicts.items() for rater in "12"]
     assert len(labels) == 24
+    assert all(one.text == f"mug {one.item_id}" for one in labels)
     items = read_items(CASES / "labelstudio-full.json")
     assert [(item.item_id, item.text, item.context) for item in items] == [(id, f"mug {id}", None) for id in verdicts]
 
