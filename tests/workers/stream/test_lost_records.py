@@ -10,6 +10,7 @@ from schemas.gate import Draft, Explanation
 from schemas.topics import Topic
 from tests.support.console import open_console
 from tests.support.site import GATE, eventually
+from workers.stream import metadata, topic_watch
 from workers.stream.kafka import Outgoing
 from workers.stream.provision import provision
 from workers.stream.status import backlogs, read_status
@@ -19,6 +20,15 @@ def inputs(topic, *ids):
     explanations = [Explanation(id=id, text=f"Text {id}.") for id in ids]
     records = [Draft(explanation=each) for each in explanations] if topic is Topic.DRAFTS else explanations
     return [Outgoing(topic, record.encode(), id.encode()) for record, id in zip(records, ids, strict=True)]
+
+
+async def recreate(kafka, *topics):
+    async def are_gone():
+        return len((await kafka.metadata()).topics) == len(Topic) - len(topics)
+
+    await kafka.admin.delete_topics([kafka.name(topic) for topic in topics])
+    await eventually(are_gone)
+    await provision(kafka)
 
 
 async def test_input_that_expires_unread_is_counted_before_and_after_its_role_returns(site):
@@ -51,13 +61,8 @@ async def test_a_recreated_topic_stops_the_gate_and_no_old_commit_skips_its_reco
         async with site.runtime(*GATE):
             await kafka.deliver(inputs(Topic.EXPLANATIONS, "old-1", "old-2"))
             await site.read("decisions", 2)
-            await kafka.admin.delete_topics([kafka.name(topic) for topic in read_by.values()])
-            await eventually(are_gone)
-            await provision(kafka)
+            await recreate(kafka, *read_by.values())
             await asyncio.sleep(20)
-
-    async def are_gone():
-        return len((await kafka.metadata()).topics) == len(Topic) - 2
 
     with pytest.raises(Unavailable, match=rf"{site.prefix}.explanations was deleted or recreated"):
         await recreate_under_the_gate()
@@ -75,3 +80,14 @@ async def test_a_recreated_topic_stops_the_gate_and_no_old_commit_skips_its_reco
         async with site.runtime("intake"):
             decisions = await site.read("decisions", 6, seconds=30)
     assert {each["id"] for each in decisions} == {"old-1", "old-2", "a", "b", "c", "d"}
+
+
+async def test_on_a_broker_with_no_topic_ids_a_topic_that_became_shorter_is_noticed(site, monkeypatch):
+    monkeypatch.setattr(metadata._Request, "_CLASSES", metadata._Request._CLASSES[:1])
+    kafka = await site.kafka()
+    assert set(kafka.topic_ids.values()) == {""}
+    await kafka.deliver(inputs(Topic.EXPLANATIONS, "a"))
+    watch = topic_watch._Watch(kafka)
+    assert await watch.changed() == set()
+    await recreate(kafka, Topic.EXPLANATIONS)
+    assert await watch.changed() == {kafka.name(Topic.EXPLANATIONS)}
