@@ -84,7 +84,7 @@ async def test_the_stream_turns_each_pair_into_votes_or_a_dead_letter_and_ranks_
         letters = await site.read("dead-letters", 4)
         await site.read("decisions", 1)
     assert {(letter["id"], letter["source"]["role"]) for letter in letters} == {
-        (id, "pairwise") for id in ("refused", "flips", None)
+        (id, "pairwise") for id in ("refused", "flips", "won", None)
     }
     votes = [vote for vote in await site.read("votes") if vote["winner"] != "both"]
     assert (len(votes), sum(call.kind == "preference" for call in model.calls)) == (8, 6)
