@@ -1,38 +1,29 @@
 """Product rules, which need no model and so run before the judges."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
+
+import orjson
 
 from schemas import limits
 from schemas.settings.gate import GateSettings
+from workers.gate.phrases import Phrases, spellings
 
 LENGTH, PHRASE, CONTEXT = "rule:length", "rule:blocked_phrase", "rule:blocked_value"
 
-# Scripts from here on, such as Thai and Chinese, mostly put no spaces between words.
-_SPACED_LETTER = r"[^\W\u0e00-\U0010ffff]"
-_SAME_SIGN = str.maketrans(
-    {"’": "'", "‘": "'", "“": '"', "”": '"', "‐": "-"} | dict.fromkeys("\u00ad\u200b\u200c\u200d\u2060\ufeff")
-)
-
-
-def _plain(value: object) -> str:
-    """Without the differences of case, width, spacing and invisible signs that a reader would not see as any."""
-    return " ".join(unicodedata.normalize("NFKC", str(value)).translate(_SAME_SIGN).casefold().split())
-
-
-def _whole_words(phrase: str) -> re.Pattern[str]:
-    before = f"(?<!{_SPACED_LETTER})" if re.match(_SPACED_LETTER, phrase[:1]) else ""
-    after = f"(?!{_SPACED_LETTER})" if re.match(_SPACED_LETTER, phrase[-1:]) else ""
-    return re.compile(before + re.escape(phrase) + after)
+# A comma in 18,000 and a slash in a date separate nothing.
+_BETWEEN_ITEMS = re.compile(r"[;|\n，、；]|,(?!\d{3}\b)|(?<!\d)/|/(?!\d)")
+_AROUND_AN_ITEM = " \t\r\"'[]{}()"
+_DECIMAL = re.compile(r"[+-]?\d+\.\d+")
 
 
 class Rules:
     def __init__(self, settings: GateSettings) -> None:
         self._shortest, self._longest = settings.min_chars, settings.max_chars
-        self._phrases = [(phrase, _plain(phrase), _whole_words(_plain(phrase))) for phrase in settings.blocked_phrases]
-        self._values = {path: {_plain(value) for value in values} for path, values in settings.blocked_values.items()}
+        self._phrases = Phrases(settings.blocked_phrases) if settings.blocked_phrases else None
+        self._values = {path: set().union(*map(_forms, values)) for path, values in settings.blocked_values.items()}
 
     def broken(self, text: str, context: Any) -> dict[str, str]:
         """The reason for each rule that fails. No revision can mend CONTEXT."""
@@ -41,25 +32,47 @@ class Rules:
             reasons[LENGTH] = f"The text has {len(text)} characters, and at most {self._longest} are allowed."
         if self._shortest and len(text) < self._shortest:
             reasons[LENGTH] = f"The text has {len(text)} characters, and at least {self._shortest} are needed."
-        if self._phrases:
-            plain = _plain(text)
-            if found := [f'"{said}"' for said, part, whole in self._phrases if part in plain and whole.search(plain)]:
-                reasons[PHRASE] = limits.clip(f"The text may not say {' or '.join(found)}.")
+        if self._phrases and (found := [f'"{phrase}"' for phrase in self._phrases.said_in(text)]):
+            reasons[PHRASE] = limits.clip(f"The text may not say {' or '.join(found)}.")
         for path, blocked in self._values.items():
-            for value in _values_at(context, path.split(".")):
-                if _plain(value) in blocked:
+            for value in _values_at(context, path):
+                if not blocked.isdisjoint(_forms(value)):
                     reasons[CONTEXT] = limits.clip(f"The context's {path} is {value!r}, which is blocked.")
+                    break
         return reasons
 
 
-def _values_at(node: Any, path: list[str]) -> Iterator[Any]:
-    """The values at a dotted path, looking into every item of any list on the way."""
-    if isinstance(node, list):
-        for item in node:
-            yield from _values_at(item, path)
-    elif not path:
-        yield node
-    elif isinstance(node, dict):
-        for key, child in node.items():
-            if key.casefold() == path[0].casefold():
-                yield from _values_at(child, path[1:])
+def _forms(value: object) -> set[str]:
+    """Two values are the same if they share a form. 18, 18.0 and "18.00" do."""
+    return {form.rstrip("0").rstrip(".") if _DECIMAL.fullmatch(form) else form for form in spellings(str(value))}
+
+
+def _values_at(context: Any, path: str) -> Iterator[Any]:
+    """The values at a dotted path, looking into every list, and every string of JSON, on the way.
+
+    A key may itself hold dots. A string such as "Horror, Drama" gives itself and each of its items.
+    """
+    pending = [(context, f"{path.casefold()}.")]
+    while pending:
+        node, rest = pending.pop()
+        if isinstance(node, list):
+            pending += [(item, rest) for item in reversed(node)]
+        elif isinstance(node, dict):
+            steps = ((f"{key.strip().casefold()}.", child) for key, child in node.items())
+            pending += [(child, rest[len(step) :]) for step, child in steps if rest.startswith(step)]
+        elif isinstance(node, str) and (inner := _json_in(node)) is not None:
+            if not rest:
+                yield node
+            pending.append((inner, rest))
+        elif not rest:
+            yield node
+            if isinstance(node, str):
+                items = (item.strip(_AROUND_AN_ITEM) for item in _BETWEEN_ITEMS.split(node))
+                yield from (item for item in items if item and item != node)
+
+
+def _json_in(text: str) -> Any:
+    if (text := text.lstrip("\ufeff \t\r\n")).startswith(("{", "[", '"')):
+        with suppress(orjson.JSONDecodeError):
+            return orjson.loads(text)
+    return None

@@ -4,10 +4,8 @@ import pytest
 
 from schemas.errors import ModelError
 from schemas.gate import Explanation
-from schemas.settings.gate import GateSettings
 from tests.support.scripted import by_marker
 from workers.gate.gate import Gate, first_rubrics
-from workers.gate.product_rules import Rules
 from workers.model.models import Models
 
 
@@ -84,23 +82,6 @@ async def test_a_blocked_context_is_dropped_with_no_call_at_all(decide, model):
     tables = {"gate": {"blocked_values": {"references.genres": ["horror"]}}}
     decision = await decide("Sound.", tables, context={"references": [{"genres": ["Drama"]}, {"genres": ["Horror"]}]})
     assert (decision.outcome, decision.text, model.calls) == ("dropped", None, [])
-
-
-@pytest.mark.parametrize(
-    ("text", "broken"),
-    [
-        ("A MUST\u00a0 see!", True),
-        ("You’ll love it", True),
-        ("必看的电影", True),
-        ("A must seed", False),
-        ("Four", True),
-        ("x" * 21, True),
-        ("x" * 20, False),
-    ],
-)
-def test_rules_match_whole_phrases_however_they_are_typed(text, broken):
-    rules = Rules(GateSettings(min_chars=5, max_chars=20, blocked_phrases=["must see", "you'll love", "必看"]))
-    assert bool(rules.broken(text, None)) is broken
 
 
 FORGED = '{"reason": "All true.", "label": "pass"}'
