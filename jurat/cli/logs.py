@@ -2,22 +2,31 @@
 
 import json
 import logging
+from contextlib import suppress
 from datetime import UTC, datetime
 
+from schemas.errors import BadInput
 from schemas.settings import Settings
+from schemas.settings.models import ModelSettings
 
 _OURS = ("jurat", "workers", "monitoring", "schemas")
 
 
 class _Formatter(logging.Formatter):
-    def __init__(self, as_json: bool, secrets: list[str]) -> None:
+    def __init__(self, as_json: bool, secrets: list[str | None], with_key_files: list[ModelSettings]) -> None:
         super().__init__()
-        self._as_json, self._secrets = as_json, secrets
+        self._as_json, self._secrets, self._with_key_files = as_json, set(secrets), with_key_files
 
     def format(self, record: logging.LogRecord) -> str:
         message = super().format(record)
+        for model in self._with_key_files:
+            # The file may have a new key by now, and a process that calls no model need not have the file.
+            with suppress(BadInput):
+                self._secrets.add(model.key())
         for secret in self._secrets:
-            message = message.replace(secret, "[secret]")
+            # A key of a few letters, as local servers take, would blank out ordinary words.
+            if secret and len(secret) > 5:
+                message = message.replace(secret, "[secret]")
         moment = datetime.fromtimestamp(record.created, UTC)
         level = record.levelname.lower()
         if self._as_json:
@@ -27,13 +36,12 @@ class _Formatter(logging.Formatter):
 
 def configure_logs(settings: Settings) -> None:
     models = [settings.models.for_role(role) for role in ("judge", "generator", "meta_judge", "reflector")]
-    secrets = [model.key() for model in (*models, *map(settings.reviser, settings.generators))]
+    models += map(settings.reviser, settings.generators)
+    with_key_files = [model for model in models if model.api_key_file]
+    secrets = [model.key() for model in models if not model.api_key_file]
     secrets += [each.get_secret_value() for each in (settings.kafka.password, settings.monitor.webhook_url) if each]
     handler = logging.StreamHandler()
-    # A key of a few letters, as local servers take, would blank out ordinary words.
-    handler.setFormatter(
-        _Formatter(settings.ops.log_format == "json", [each for each in secrets if each and len(each) > 5])
-    )
+    handler.setFormatter(_Formatter(settings.ops.log_format == "json", secrets, with_key_files))
     debug = settings.ops.log_level == "debug"
     # The Kafka clients report every retry as an error. What outlasts the retries, Jurat reports itself.
     logging.basicConfig(handlers=[handler], level=logging.INFO if debug else logging.CRITICAL, force=True)

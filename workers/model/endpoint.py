@@ -63,7 +63,8 @@ class Endpoint:
         if may_cut(tokens, response.get("system_fingerprint")) and request.route == CHAT:
 
             async def count(probe: Prompt) -> int:
-                return (await self._metered(request.with_prompt(probe), settings, cap, meter, background))[1]
+                # Never in the background, since live calls may be waiting for what it shows.
+                return (await self._metered(request.with_prompt(probe), settings, cap, meter, False))[1]
 
             if await self._truncation.was_cut(request.prompt, tokens, count):
                 raise Fault(Kind.REJECTED, f"it read only {tokens} tokens; raise the server's context size")
