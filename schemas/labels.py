@@ -132,6 +132,10 @@ class RoundItem(Frozen):
     probability: float | None = Field(None, gt=0, le=1, description="Of being drawn. Null outside the sample queue.")
     weight: float | None = Field(None, ge=1e-6, le=1e12, description="How many drafts this one stands for.")
 
+    @classmethod
+    def of(cls, item: Item) -> Self:
+        return cls(item_id=item.item_id, attempt=item.attempt, fingerprint=item.fingerprint)
+
 
 class Round(Record):
     """Drafts for people to label, in shuffled order. The first record with an id stands."""

@@ -12,6 +12,11 @@ def add_label_options(parser: argparse.ArgumentParser) -> None:
     add_column_option(parser)
     parser.add_argument("--criterion", metavar="NAME", help="the criterion of rows that name none")
     parser.add_argument(
+        "--draft",
+        choices=("first", "last"),
+        help="which draft of a revised text the raters read, for rows with no text and no attempt",
+    )
+    parser.add_argument(
         "--raters",
         metavar="A,B,C",
         type=lambda names: [name.strip() for name in names.split(",") if name.strip()],

@@ -64,7 +64,7 @@ def _retune(process: Process) -> Serving:
         process.kafka,
         process.settings,
         process.rubrics,
-        process.reviews,
+        process.scorecard,
         process.shadow,
         process.models,
     )

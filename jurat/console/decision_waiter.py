@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime, timedelta
 from types import SimpleNamespace
 from typing import cast
 
@@ -69,6 +70,10 @@ class DecisionWaiter:
                 if not self._requests[key]:
                     del self._requests[key]
 
+    def expired_before(self) -> datetime:
+        """An older decision may linger in the view, but its id is free again."""
+        return self._runtime.now() - timedelta(days=self._kafka.settings.retention_days)
+
     async def _look_back(self, request: _Request) -> None:
         """A repeat of a decided id publishes nothing. Its decision is in the view, or is about to be."""
         traffic = self._traffic
@@ -77,7 +82,7 @@ class DecisionWaiter:
             if caught_up:
                 await traffic.catch_up()
             for count, key in enumerate(list(request.waiting.by_id), 1):
-                if key and (raw := traffic.view.raw_decision(key.decode())):
+                if key and (raw := traffic.view.raw_decision(key.decode(), self.expired_before())):
                     with suppress(BadInput):
                         request.take(request.waiting.ended_by(cast(Entry, SimpleNamespace(key=key, value=raw)), True))
                 if count % _BETWEEN_PAUSES == 0:

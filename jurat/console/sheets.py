@@ -12,7 +12,6 @@ from schemas.errors import BadInput
 from schemas.labels import Label
 from schemas.rubrics import Rubric
 from schemas.settings.gate import Criterion
-from workers.review.raters import Raters
 from workers.review.review_queue import ReviewQueue
 from workers.review.tasks import fault_in
 
@@ -75,7 +74,6 @@ def _lines(value: Any, path: str = "") -> Iterator[str]:
 def read_sheet(
     path: str | Path,
     queue: ReviewQueue,
-    raters: Raters,
     criteria: Mapping[str, Criterion],
     rater: str | None = None,
     columns: Mapping[str, str] | None = None,
@@ -86,8 +84,8 @@ def read_sheet(
     found: dict[tuple[object, ...], tuple[Row, Label]] = {}
     for row in read_rows(path, layout):
         try:
-            if label := _label(row, queue, raters, criteria, rater, vocabulary):
-                key = (label.item_id, label.attempt, label.criterion, label.rater)
+            if label := _label(row, queue, criteria, rater, vocabulary):
+                key = (label.item_id, label.fingerprint, label.attempt, label.criterion, label.rater)
                 first, earlier = found.setdefault(key, (row, label))
                 if earlier.label != label.label:
                     raise BadInput(f"{label.rater} answered this differently on line {first.line}")
@@ -104,7 +102,6 @@ def read_sheet(
 def _label(
     row: Row,
     queue: ReviewQueue,
-    raters: Raters,
     criteria: Mapping[str, Criterion],
     rater: str | None,
     vocabulary: Vocabulary,
@@ -119,8 +116,7 @@ def _label(
         return None
     if not (name := vocabulary.name("rater", cell("rater") or rater)):
         raise BadInput("no rater is named; fill in the rater column, or give one name for the whole sheet")
-    name = raters.spelling(name)
-    if not (task := queue.task(cell("task").lower(), name)):
+    if not (task := queue.task(cell("task").lower())):
         raise BadInput(f"the task {cells.shown(cell('task'))} is in no round; it was changed, or its item was erased")
     if (criterion := vocabulary.name("criterion", cell("criterion"))) not in criteria:
         raise BadInput(f"the criterion {cells.shown(criterion)} is not one of {', '.join(criteria)}")

@@ -25,19 +25,22 @@ def read_drafts(
     The columns of `withhold`, which are people's answers, never join the context. `source` is for rows that have
     none, and must be given if the file's own means something else.
     """
-    rows = list(read_rows(path, layout := Layout({**FIELDS, "attempt": (), "source": ()}, ["text"], columns)))
+    rows = list(
+        read_rows(path, layout := Layout({**FIELDS, "attempt": (), "source": (), "fingerprint": ()}, ["text"], columns))
+    )
     sources = [_take_source(row, source) for row in rows]
     read_explanation, read_item = ExplanationReader(rows, layout, withhold), record_reader(Item)
-    drafts: dict[tuple[str, int], Item] = {}
+    drafts: dict[tuple[str, int, str], Item] = {}
     for row, its_source in zip(rows, sources, strict=True):
         one = read_explanation(row)
         own = {"item_id": one.id, "text": one.text, "attempt": row.fields.get("attempt") or 0, "source": its_source}
         facts = one.model_dump(include={"context", "generator", "item_added_at"})
         item = read_item(replace(row, fields=own)).model_copy(update=facts)
-        first = drafts.setdefault((item.item_id, item.attempt), item)
+        # An export tells the texts of an id that was used again apart by their fingerprints.
+        first = drafts.setdefault((item.item_id, item.attempt, str(row.fields.get("fingerprint") or "")), item)
         if first is not item and not same_content(first, item):
             raise row.error(f"the id {item.item_id!r} was given to another text or context above")
-    last = dict(sorted(drafts))
+    last = {item_id: attempt for item_id, attempt, _ in sorted(drafts)}
     return [item.model_copy(update={"last": item.attempt == last[item.item_id]}) for item in drafts.values()]
 
 

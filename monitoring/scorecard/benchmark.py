@@ -3,15 +3,16 @@
 import hashlib
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, Literal, get_args
 
+from monitoring.scorecard.join import Which
 from monitoring.scorecard.panel import majority
 from monitoring.scorecard.scorecard import Scorecard
-from schemas.gate import fingerprint
-from schemas.labels import Item, Label, Round
+from schemas.labels import Item, Label
+from schemas.names import folded
 from schemas.record import Mark
 from schemas.settings.gate import Criterion
 from schemas.settings.tuning import TuningSettings
@@ -92,18 +93,23 @@ def _balance(examples: list[Example]) -> dict[str, Any]:
     }
 
 
-def labelled_drafts(items: Iterable[Item], labels: Iterable[Label]) -> Iterator[tuple[Item | None, Label]]:
-    """Each rater's last label on each draft, with that draft if its text is known."""
-    drafts: dict[tuple[str, int | None], Item] = {}
-    for item in sorted(items, key=lambda item: item.attempt):
-        drafts[item.item_id, item.attempt] = item
-        if item.last:
-            drafts[item.item_id, None] = item
-    latest = {}
-    for label in labels:
-        draft = drafts.get((label.item_id, label.attempt))
-        latest[label.item_id, draft.attempt if draft else label.attempt, label.criterion, label.rater] = draft, label
-    return iter(latest.values())
+def labelled_drafts(
+    items: Iterable[Item], labels: Iterable[Label], which: Which | None = "last"
+) -> list[tuple[Item | None, Label]]:
+    """Each rater's last label on each draft of some files, with that draft if its text is known."""
+    scorecard = Scorecard()
+    for item in items:
+        scorecard.add_item(item)
+    scorecard.add_labels_of_file(list(labels), which)
+    return labelled_in(scorecard)
+
+
+def labelled_in(scorecard: Scorecard) -> list[tuple[Item | None, Label]]:
+    """The same, of all that a scorecard holds. A text that was imported as a written case keeps that source."""
+    return [
+        (next((item for item in draft.copies if item.source != "sampled"), draft.item), label)
+        for label, draft, _ in scorecard.resolved()
+    ]
 
 
 def build_benchmark(
@@ -112,7 +118,6 @@ def build_benchmark(
     labelled: Iterable[tuple[Item | None, Label]],
     settings: TuningSettings,
     guideline_version: int | None = None,
-    rounds: Iterable[Round] = (),
 ) -> Benchmark:
     """Drafts with the same text and context count once, with one label from each rater."""
     benchmark, marks = Benchmark(name), set(criterion.labels) | {"pass", "fail"}
@@ -128,12 +133,12 @@ def build_benchmark(
         elif wanted and (label.guideline_version or 1) != wanted:
             benchmark.left_out["labels under another guideline"] += 1
         else:
-            panels.setdefault(fingerprint(item.text, item.context), []).append((item, label))
-    weights = _traffic_weights(name, chain.from_iterable(panels.values()), rounds)
-    for _, panel in sorted(panels.items()):
+            panels.setdefault(item.fingerprint, []).append((item, label))
+    weights = _traffic_weights(name, chain.from_iterable(panels.values()))
+    for content, panel in sorted(panels.items()):
         item = min((item for item, _ in panel), key=lambda item: (item.item_id, item.attempt))
-        ordered = sorted((label for _, label in panel), key=lambda label: (label.rater, label.item_id))
-        labels = list({label.rater: label for label in ordered}.values())
+        ordered = sorted((label for _, label in panel), key=lambda label: (folded(label.rater), label.item_id))
+        labels = list({folded(label.rater): label for label in ordered}.values())
         side = majority("pass" if criterion.passes(label.label) else "fail" for label in labels)
         if side is None:
             benchmark.left_out["drafts with a tied panel"] += 1
@@ -142,32 +147,27 @@ def build_benchmark(
         rationales = dict.fromkeys(words for label in agreeing if (words := (label.rationale or "").strip()))
         mark = Counter(label.label for label in agreeing).most_common(1)[0][0]
         split = split_of(item.text, settings)
-        weight = sum(weights.get(draft, 0) for draft in {(each.item_id, each.attempt) for each, _ in panel}) or None
+        weight = sum(weights.get((item_id, content), 0) for item_id in {each.item_id for each, _ in panel}) or None
         benchmark.examples.append(Example(item, side == "fail", mark, tuple(rationales)[:_RATIONALES], split, weight))
     _keep_drafts_together(benchmark)
     return benchmark
 
 
-def _traffic_weights(
-    criterion: str, labelled: Iterable[tuple[Item, Label]], rounds: Iterable[Round]
-) -> dict[tuple[str, int], float]:
-    """By id and attempt, as the monitor weights them."""
+def _traffic_weights(criterion: str, labelled: Iterable[tuple[Item, Label]]) -> dict[tuple[str, str | None], float]:
+    """By id and fingerprint, as the monitor weights them."""
     scorecard = Scorecard()
-    for round in rounds:
-        scorecard.add_round(round)
-    drafts = {}
     for item, label in labelled:
-        drafts[item.item_id, item.attempt] = item
-        scorecard.add_label(label)
-    for item in drafts.values():
         scorecard.add_item(item)
-    return {(case.item_id, case.attempt): case.weight for case in scorecard.cases(criterion)}
+        scorecard.add_label(label)
+    return {(case.item_id, case.fingerprint): case.weight for case in scorecard.cases(criterion)}
 
 
 def _keep_drafts_together(benchmark: Benchmark) -> None:
-    """A revision is nearly its earlier draft, so an id's drafts stay only in the most guarded split that has one."""
-    most_guarded = {each.item.item_id: split for split in SPLITS for each in benchmark.split(split)}
-    kept = [each for each in benchmark.examples if each.split == most_guarded[each.item.item_id]]
+    """A revision is nearly its earlier draft, so a submission's drafts stay only in their most guarded split."""
+    most_guarded = {
+        (each.item.item_id, each.item.decided_at): split for split in SPLITS for each in benchmark.split(split)
+    }
+    kept = [each for each in benchmark.examples if each.split == most_guarded[each.item.item_id, each.item.decided_at]]
     if left_out := len(benchmark.examples) - len(kept):
         benchmark.left_out["drafts whose id has another in a later split"] = left_out
     benchmark.examples = kept

@@ -42,10 +42,11 @@ def bad_served(panels: Mapping[str, Panel], judges: Mapping[str, Mapping[str, An
     `judges` has each judge's answers by criterion, and gives the same for what that judge alone would have served.
     A draft counts as bad if a majority fails it on any criterion, and as good if every panel that it has passes it.
     """
-    drafts: dict[tuple[str, int], int] = {}
+    drafts: dict[tuple[str, int, str | None], int] = {}
     rows = {
         name: np.array(
-            [drafts.setdefault((case.item_id, case.attempt), len(drafts)) for case in panel.cases], dtype=int
+            [drafts.setdefault((case.item_id, case.attempt, case.fingerprint), len(drafts)) for case in panel.cases],
+            dtype=int,
         )
         for name, panel in panels.items()
     }

@@ -25,6 +25,7 @@ from monitoring.scorecard.report_types import (
     Scores,
 )
 from monitoring.scorecard.scorecard import Judge, Scorecard
+from monitoring.scorecard.unmatched import unmatched_labels
 from monitoring.statistics.agreement import Level, kappa_lead
 from monitoring.statistics.calibration import reliability, thresholds
 from monitoring.statistics.estimate import Bools, Estimate, share
@@ -86,6 +87,7 @@ def report(scorecard: Scorecard, tallies: Iterable[Tally] = (), options: Options
     return Report(
         criteria=criteria,
         bad_served=bad_served(gating(scorecard, panels), by_judge).model_copy(update={"recent": recent}),
+        unmatched_labels=unmatched_labels(scorecard.unmatched()),
         **dict(gate_report(tallies)),
     )
 

@@ -6,6 +6,7 @@ from pydantic import ConfigDict, Field
 
 from monitoring.scorecard.band import Band
 from monitoring.scorecard.drift import LabelRule
+from monitoring.scorecard.unmatched import UnmatchedLabels
 from monitoring.statistics.agreement import Level
 from monitoring.statistics.calibration import ConfidenceBin, ConfidenceThreshold
 from schemas.estimate import Estimate
@@ -163,6 +164,7 @@ class Report(GateReport):
     format_version: Literal[1] = 1
     criteria: dict[str, CriterionReport]
     bad_served: BadServed
+    unmatched_labels: UnmatchedLabels = UnmatchedLabels()
 
     def with_outcomes(self, gate: GateReport) -> "Report":
         return self.model_copy(update=dict(gate))

@@ -1,73 +1,27 @@
-"""Joins people's labels to the verdicts on the very drafts that they labelled, in whatever order all of it arrives."""
+"""Every id's labels, joined to the very drafts that were labelled, in whatever order the records arrive."""
 
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from datetime import timedelta
 from itertools import count
 from typing import NamedTuple
 
+from monitoring.scorecard.cases import Case as Case
+from monitoring.scorecard.cases import cases_of
+from monitoring.scorecard.drafts import NOW, Draft
+from monitoring.scorecard.drafts import Judge as Judge
+from monitoring.scorecard.join import Answer, Given, Join, Mismatch, Records, Which, with_drafts_named
 from schemas.gate import Verdict
 from schemas.labels import Finding, Item, Label, Round, RoundItem
-from schemas.record import now
+from schemas.names import folded
 from schemas.settings.gate import Criterion
 from schemas.settings.monitor import MonitorSettings
 
-Judge = tuple[str, int | None]
-"""A model with a rubric version. Either changing starts the figures afresh."""
 
-
-@dataclass(slots=True)
-class Case:
-    """One draft on one criterion, with everything said about it."""
-
-    item_id: str
-    attempt: int
+class Resolved(NamedTuple):
+    label: Label
+    """With the draft, round, weight and slices that the other records give it, so that it can stand alone."""
+    draft: Draft
     arrived: int
-    """Where its first label came among all labels."""
-    labels: dict[str, Label]
-    verdicts: dict[Judge, Verdict]
-    same_reason: Mapping[str, bool]
-    weight: float = 1
-    round: str | None = None
-    generator: str | None = None
-    new: bool = False
-    served: bool = False
-    unseen: float = 0
-    """How many drafts that the judge failed are hidden behind this one, with no labelled draft to stand for them."""
-
-
-class _Draft(NamedTuple):
-    last: bool = False
-    generator: str | None = None
-    new: bool | None = None
-    served: bool = False
-    sampled: bool = True
-
-
-@dataclass(slots=True)
-class _Known:
-    """About one id. Labels are kept in the order of their latest change, each with its first arrival."""
-
-    labels: dict[tuple[str, str, int | None], tuple[int, Label]] = field(default_factory=dict)
-    verdicts: dict[tuple[str, int], dict[Judge, Verdict]] = field(default_factory=dict)
-    drafts: dict[int, _Draft] = field(default_factory=dict)
-    same_reason: dict[str, bool] = field(default_factory=dict)
-    named_attempts: dict[str, list[int]] = field(default_factory=dict)
-    """By criterion, those that a label names, in order."""
-
-    def last_attempt(self) -> int:
-        decided = [attempt for attempt, draft in self.drafts.items() if draft.last]
-        return max(decided or [*self.drafts, *(attempt for _, attempt in self.verdicts)], default=0)
-
-    def unseen(self, label: Label, attempt: int) -> float:
-        """For a label from no round on record: the unlabelled drafts that its draft replaced, unless it is weighted."""
-        if label.unseen is not None or label.weight not in (None, 1) or not attempt:
-            return label.unseen or 0
-        if attempt not in self.drafts and (label.criterion, attempt - 1) not in self.verdicts:
-            return 0
-        return attempt - bisect_left(self.named_attempts.get(label.criterion, ()), attempt)
 
 
 class Scorecard:
@@ -78,107 +32,132 @@ class Scorecard:
     ) -> None:
         self.criteria, self.settings = criteria or {}, settings or MonitorSettings()
         self.rounds: dict[str, Round] = {}
-        self._drawn: dict[tuple[str, int], dict[str, RoundItem]] = {}
-        self._known: defaultdict[str, _Known] = defaultdict(_Known)
+        self.only_labels = False
+        """True where no draft or verdict was offered, so that no label is expected to match one."""
+        self._drawn: dict[str, list[tuple[Round, RoundItem]]] = {}
+        self._records: defaultdict[str, Records] = defaultdict(Records)
+        self._spellings: dict[str, tuple[int, str]] = {}
         self._cases: defaultdict[str, dict[str, list[Case]]] = defaultdict(dict)
-        self._joined: dict[str, set[str]] = {}
+        self._joined: dict[str, list[Case]] = {}
+        self._unmatched: dict[str, list[Mismatch]] = {}
         self._stale: set[str] = set()
         self._arrivals = count()
 
-    def add_label(self, label: Label, arrived: int | None = None) -> None:
-        known, key = self._touch(label.item_id), (label.criterion, label.rater, label.attempt)
-        first, _ = known.labels.pop(key, (next(self._arrivals) if arrived is None else arrived, None))
-        known.labels[key] = first, label
-        if label.attempt is not None:
-            named = known.named_attempts.setdefault(label.criterion, [])
-            named[bisect_left(named, label.attempt) : bisect_right(named, label.attempt)] = [label.attempt]
+    def add_label(self, label: Label) -> None:
+        given = Given(label, next(self._arrivals))
+        self._touch(label.item_id).labels.append(given)
+        self._note_spelling(given)
+
+    def add_labels_of_file(self, labels: list[Label], which: Which | None) -> None:
+        """Call after adding the drafts and verdicts. BadInput if a label could mean several drafts."""
+        joins = {item_id: self.join(item_id) for item_id in {label.item_id for label in labels}}
+        for label in with_drafts_named(labels, joins, which):
+            self.add_label(label)
 
     def add_verdict(self, verdict: Verdict) -> None:
-        verdicts = self._touch(verdict.item_id).verdicts.setdefault((verdict.criterion, verdict.attempt), {})
-        judge = (verdict.judge, verdict.rubric_version)
-        earlier = verdicts.get(judge)
-        # Confidence is measured after the fact, and a repeat of the plain verdict must not undo that.
-        if not (
-            earlier and earlier.label == verdict.label and verdict.confidence is None and earlier.confidence is not None
-        ):
-            verdicts[judge] = verdict
+        self._touch(verdict.item_id).verdicts.append((verdict, NOW))
 
     def add_item(self, item: Item) -> None:
-        age = (item.decided_at or now()) - item.item_added_at if item.item_added_at else None
-        self._touch(item.item_id).drafts[item.attempt] = _Draft(
-            last=item.last,
-            generator=item.generator,
-            new=None if age is None else age <= timedelta(days=self.settings.new_item_days),
-            served=item.last and item.outcome in ("served", "revised"),
-            sampled=item.source == "sampled",
-        )
-        for verdict in item.verdicts:
-            self.add_verdict(verdict)
+        self._touch(item.item_id).items.append((item, 0))
 
     def add_finding(self, finding: Finding) -> None:
-        self._touch(finding.item_id).same_reason.update(finding.same_reason)
-        for verdict in finding.verdicts:
-            self.add_verdict(verdict)
+        self._touch(finding.item_id).add_finding(finding, NOW)
 
     def add_round(self, round: Round) -> None:
         if self.rounds.setdefault(round.id, round) is round:
-            for item in round.items:
-                self._drawn.setdefault((item.item_id, item.attempt), {})[round.id] = item
-                self._stale.add(item.item_id)
+            for place in round.items:
+                self._drawn.setdefault(place.item_id, []).append((round, place))
+                self._stale.add(place.item_id)
+
+    def replace(self, item_id: str, records: Records) -> None:
+        """Put these in the place of all that was added about the id."""
+        self._touch(item_id)
+        self._records[item_id] = records
+        for given in records.labels:
+            self._note_spelling(given)
 
     def forget(self, item_id: str) -> None:
-        self._known.pop(item_id, None)
+        self._records.pop(item_id, None)
         self._stale.add(item_id)
 
+    def join(self, item_id: str, records: Records | None = None) -> Join:
+        """Of the records that were added about the id, or of those given."""
+        return Join(records or self._records.get(item_id) or Records(), self._drawn.get(item_id, ()), self.rounds)
+
+    def spelling(self, rater: str) -> str:
+        """A rater's name as their first label has it."""
+        return self._spellings.get(folded(rater), (0, rater))[1]
+
     def labelled_criteria(self) -> list[str]:
-        self._join()
+        self._refresh()
         return sorted(criterion for criterion, cases in self._cases.items() if cases)
 
     def cases(self, criterion: str) -> list[Case]:
         """In the order of their first labels."""
-        self._join()
+        self._refresh()
         found = [case for cases in self._cases.get(criterion, {}).values() for case in cases]
         return sorted(found, key=lambda case: case.arrived)
 
-    def cases_of(self, item_id: str, *, everything: bool = False) -> dict[tuple[str, int], Case]:
-        """By criterion and attempt. `everything` includes labels that were not of a sample of traffic."""
-        known = self._known.get(item_id) or _Known()
-        last = known.last_attempt()
-        cases: dict[tuple[str, int], Case] = {}
-        for arrived, label in known.labels.values():
-            attempt = last if label.attempt is None else label.attempt
-            draft, (round, drawn) = known.drafts.get(attempt, _Draft()), self._round_of(label, attempt)
-            queue = round.queue if round else label.queue or "sample"
-            if not everything and not (queue == "sample" and draft.sampled):
-                continue
-            key = (label.criterion, attempt)
-            if key not in cases:
-                cases[key] = Case(item_id, attempt, arrived, {}, known.verdicts.get(key, {}), known.same_reason)
-            case = cases[key]
-            case.labels[label.rater] = label
-            case.arrived, case.served = min(case.arrived, arrived), draft.served
-            case.weight = (drawn and drawn.weight) or label.weight or case.weight
-            case.round = round.id if round else label.round or case.round
-            case.generator = draft.generator or label.generator or case.generator
-            case.new = next(new for new in (draft.new, label.new, case.new) if new is not None)
-            case.unseen = round.unseen if round else known.unseen(label, attempt)
-        return cases
+    def cases_of(self, item_id: str) -> list[Case]:
+        self._refresh()
+        return self._joined.get(item_id, [])
 
-    def _round_of(self, label: Label, attempt: int) -> tuple[Round | None, RoundItem | None]:
-        """The round that the label names, else one that drew the draft: a sample, if any did."""
-        drawn = self._drawn.get((label.item_id, attempt), {})
-        name = label.round or min(drawn, key=lambda name: self.rounds[name].queue != "sample", default="")
-        return self.rounds.get(name), drawn.get(name)
+    def unmatched(self) -> list[tuple[str, Mismatch]]:
+        """For each label that matches no draft and no verdict, its id and the cause."""
+        self._refresh()
+        found = {} if self.only_labels else self._unmatched
+        return [(item_id, cause) for item_id in sorted(found) for cause in found[item_id]]
 
-    def _touch(self, item_id: str) -> _Known:
+    def resolved(self) -> list[Resolved]:
+        """Each rater's current label on each draft and criterion, in the order that they first came."""
+        found = []
+        for join in map(self.join, self._records):
+            cases = self._cases_in(join)
+            for (draft, criterion, _), answer in join.answers.items():
+                case = cases.get((draft, criterion)) if answer.sampled else None
+                found.append(Resolved(self._standalone(answer, case), draft, answer.arrived))
+        return sorted(found, key=lambda each: each.arrived)
+
+    def _standalone(self, answer: Answer, case: Case | None) -> Label:
+        label, draft = answer.label, answer.draft
+        queues = [each.queue for each, round in answer.history if each.queue and round == answer.round]
+        queue = self.rounds[answer.round].queue if answer.round in self.rounds else next(reversed(queues), None)
+        facts: dict[str, object] = {"rater": self.spelling(label.rater), "round": answer.round, "queue": queue}
+        facts |= {"attempt": draft.attempt, "fingerprint": draft.fingerprint}
+        if draft.item:
+            facts |= {"text": None, "context": None, "generator": draft.item.generator or label.generator}
+        if case:
+            own_weight = next((each.weight for each, _ in reversed(answer.history) if each.weight), 1)
+            facts |= {"weight": case.weight if answer.round else own_weight, "unseen": case.unseen}
+            facts |= {"new": case.new, "generator": case.generator}
+        return label.model_copy(update=facts)
+
+    def _cases_in(self, join: Join) -> dict[tuple[Draft, str], Case]:
+        return cases_of(join, self.rounds, self.settings.new_item_days, self.spelling)
+
+    def _note_spelling(self, given: Given) -> None:
+        name = given.label.rater
+        first = self._spellings.get(folded(name))
+        if first is None or given.arrived < first[0]:
+            self._spellings[folded(name)] = given.arrived, name
+            if first and first[1] != name:
+                self._stale.update(self._joined)
+
+    def _touch(self, item_id: str) -> Records:
         self._stale.add(item_id)
-        return self._known[item_id]
+        return self._records[item_id]
 
-    def _join(self) -> None:
+    def _refresh(self) -> None:
         while self._stale:
             item_id = self._stale.pop()
-            for criterion in self._joined.pop(item_id, ()):
-                del self._cases[criterion][item_id]
-            for (criterion, _), case in self.cases_of(item_id).items():
-                self._cases[criterion].setdefault(item_id, []).append(case)
-                self._joined.setdefault(item_id, set()).add(criterion)
+            self._unmatched.pop(item_id, None)
+            for case in self._joined.pop(item_id, ()):
+                self._cases[case.criterion].pop(item_id, None)
+            if item_id not in self._records or not self._records[item_id].labels:
+                continue
+            join = self.join(item_id)
+            self._joined[item_id] = list(self._cases_in(join).values())
+            for case in self._joined[item_id]:
+                self._cases[case.criterion].setdefault(item_id, []).append(case)
+            if causes := [cause for draft, _, _ in join.answers if (cause := join.mismatch(draft))]:
+                self._unmatched[item_id] = causes

@@ -9,11 +9,14 @@ from functools import partial
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
+from monitoring.scorecard.drafts import Reference
 from monitoring.scorecard.panel import is_fail, majority
+from monitoring.scorecard.scorecard import Case
 from monitoring.statistics.estimate import sign_test
 from schemas.drift import DriftEvent, FrozenSetRun
 from schemas.errors import ModelError
 from schemas.labels import Item, id_digest
+from schemas.limits import REVISIONS
 from schemas.record import Mark
 from schemas.rubrics import Rubric
 from schemas.topics import Topic
@@ -34,6 +37,19 @@ _AT_ONCE = 16
 class _Member(NamedTuple):
     item: Item
     panel: Mark
+
+
+def _key(case: Case, baseline: FrozenSetRun | None, joined: Joined) -> str | None:
+    """The draft's name in a run, unless the baseline lacks it. One from 0.1.0 names drafts by their attempts."""
+    digest = id_digest(case.item_id).hex()
+    if not baseline or f"{digest}:{case.fingerprint}" in baseline.said:
+        return f"{digest}:{case.fingerprint}"
+    for attempt in {*range(REVISIONS + 1), case.attempt}:
+        if (key := f"{digest}:{attempt}") in baseline.said:
+            draft = joined.scorecard.join(case.item_id).drafts.find(Reference(attempt), baseline.at.timestamp())
+            if draft.fingerprint == case.fingerprint:
+                return key
+    return None
 
 
 class FrozenSets:
@@ -98,10 +114,8 @@ class FrozenSets:
         sides = ([one for one in reversed(decided) if is_fail(one[1], pass_mark) is fail] for fail in (True, False))
         members: dict[str, _Member] = {}
         for case, panel in filter(None, chain.from_iterable(zip_longest(*sides))):
-            key = f"{id_digest(case.item_id).hex()}:{case.attempt}"
-            wanted = key in baseline.said if baseline else len(members) < size
-            if wanted and (item := joined.reviews.item(case.item_id, case.attempt)):
-                members[key] = _Member(item, panel)
+            if case.item and (key := _key(case, baseline, joined)) and (baseline or len(members) < size):
+                members[key] = _Member(case.item, panel)
         if not baseline and len(members) < size:
             self._too_few[criterion] = joined.version
             return {}

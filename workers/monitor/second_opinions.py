@@ -58,15 +58,13 @@ class SecondOpinions:
         return [job for item_id in ids for job in self._for_labelled(joined, item_id)] + self._for_traffic(joined)
 
     def _for_labelled(self, joined: Joined, item_id: str) -> Iterator[Job]:
-        drafts: dict[int, Item] | None = None
         pairs: dict[str, tuple[str, tuple[str, str]]] = {}
-        for (criterion, attempt), case in joined.scorecard.cases_of(item_id).items():
+        for case in joined.scorecard.cases_of(item_id):
+            criterion = case.criterion
             described = self._settings.criteria.get(criterion)
             for verdict in case.verdicts.values():
-                if judge := self._judge_of(verdict):
-                    drafts = joined.drafts(item_id) if drafts is None else drafts
-                    if attempt in drafts:
-                        yield partial(self._measure, judge, drafts[attempt], verdict, labelled=True)
+                if case.item and (judge := self._judge_of(verdict)):
+                    yield partial(self._measure, judge, case.item, verdict, labelled=True)
                 with_judge, among_raters = reasons_to_compare(case, verdict, described.pass_mark if described else None)
                 for pair in with_judge + among_raters:
                     if (name := reason_pair(*pair)) not in case.same_reason and name not in self._unanswerable:
@@ -106,6 +104,7 @@ class SecondOpinions:
             log.warning("no confidence for %r on %r: %s", item.item_id, verdict.criterion, error)
             self._unanswerable |= {verdict} if labelled else set()
             return
+        measured = measured.model_copy(update={"fingerprint": item.fingerprint})
         if labelled:
             await self._keep(Finding(item_id=item.item_id, verdicts=[measured]))
         else:

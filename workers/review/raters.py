@@ -1,9 +1,8 @@
-"""One person is one rater, in whichever letter case a file or a new token names them."""
+"""The spelling of a name on a new token, so that one person's votes and approvals stay under one name."""
 
 import asyncio
 from collections.abc import Iterable
 
-from schemas.labels import Label
 from schemas.names import folded
 from workers.stream.follower import Follower
 from workers.views.access import AccessView
@@ -18,10 +17,6 @@ class Raters:
     def spelling(self, name: str) -> str:
         """The name as it is on record, if it is."""
         return name if name in self._exact else self._by_folded.get(folded(name), name)
-
-    def respell(self, label: Label) -> Label:
-        name = self.spelling(label.rater)
-        return label if name == label.rater else label.model_copy(update={"rater": name})
 
 
 async def known_raters(access: Follower[AccessView], reviews: Follower[ReviewView]) -> Raters:

@@ -2,13 +2,16 @@
 
 import asyncio
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import NamedTuple, Self
 
+from monitoring.scorecard.drafts import Reference
+from monitoring.scorecard.join import Join
 from schemas.assignments import Assignment, Closure, Flag
 from schemas.errors import BadInput
 from schemas.labels import Item, Label, Round, id_digest
+from schemas.names import folded
 from schemas.settings import Settings
 from schemas.topics import Topic
 from workers.review.tasks import Task, tasks_of
@@ -76,22 +79,16 @@ class ReviewQueue:
             for task in self._by_item.pop(digest):
                 del self._by_round[task.round.id][task.key]
             return
-        history = self._reviews.view.label_history(digest)
+        join = self._join(self._by_item[digest][0].drawn.item_id)
         for task in self._by_item[digest]:
-            task.note_labels(history, self._settings.criteria)
+            task.note_answers(join, self._settings.criteria)
 
-    def task(self, key: str, rater: str | None = None) -> Task | None:
-        """Where `rater` has answered the same draft in a sample, that task, so that a correction keeps its weight."""
-        task = next((tasks[key] for tasks in list(self._by_round.values()) if key in tasks), None)
-        if task and task.round.queue != "sample":
-            for other in self._by_item.get(id_digest(task.drawn.item_id), ()):
-                if (
-                    other.round.queue == "sample"
-                    and other.drawn.attempt == task.drawn.attempt
-                    and rater in other.raters
-                ):
-                    return other
-        return task
+    def _join(self, item_id: str) -> Join:
+        drawn = [(task.round, task.drawn) for task in self._by_item.get(id_digest(item_id), ())]
+        return Join(self._reviews.view.records(item_id), drawn, self.rounds)
+
+    def task(self, key: str) -> Task | None:
+        return next((tasks[key] for tasks in list(self._by_round.values()) if key in tasks), None)
 
     def tasks(self, round_id: str) -> list[Task]:
         if round_id not in self.rounds:
@@ -99,24 +96,27 @@ class ReviewQueue:
         return list(self._by_round[round_id].values())
 
     def item(self, task: Task) -> Item | None:
-        return self._reviews.view.item(task.drawn.item_id, task.drawn.attempt)
+        draft = Reference(task.drawn.attempt, task.drawn.fingerprint)
+        return self._reviews.view.item(task.drawn.item_id, draft, task.round.created_at)
 
     def own_labels(self, task: Task, rater: str) -> dict[str, Label]:
-        history = self._reviews.view.label_history(id_digest(task.drawn.item_id))
-        return {label.criterion: label for _, label in history if label.rater == rater and task.answered_by(label)}
+        labels = (answer.label for answer in task.answers(self._join(task.drawn.item_id)))
+        return {label.criterion: label for label in labels if folded(label.rater) == folded(rater)}
 
     def answered(self, rater: str) -> list[Task]:
         """Newest first, and a draft that two rounds drew only once."""
+        rater = folded(rater)
         done = {task.raters[rater]: task for task in reversed(list(self._in_order())) if rater in task.raters}
         return [done[at] for at in sorted(done, reverse=True)]
 
     def open_to(self, rater: str) -> list[Task]:
         """What this rater could be given now. The draft that they hold comes first."""
         moment, closed, skipped = self._runtime.now(), self._notes.closed["round_closed"], self._notes.skipped
+        skipped, rater = {(task, folded(name)) for task, name in skipped}, folded(rater)
         holders: defaultdict[str, set[str]] = defaultdict(set)
         for each in self._notes.held.values():
-            if each.until > moment and (each.task, each.rater) not in skipped:
-                holders[each.task].add(each.rater)
+            if each.until > moment and (each.task, folded(each.rater)) not in skipped:
+                holders[each.task].add(folded(each.rater))
         found: list[Task] = []
         for task in self._in_order():
             if len(task.raters) >= task.round.raters or rater in task.raters or task.round.id in closed:
@@ -161,16 +161,17 @@ class ReviewQueue:
 
     def progress(self) -> list[Progress]:
         """Newest first."""
-        return [self._progress(round) for round in reversed(self.rounds.values())]
+        spellings = {folded(name): name for name in reversed(self._reviews.view.raters())}
+        return [self._progress(round, spellings) for round in reversed(self.rounds.values())]
 
-    def _progress(self, round: Round) -> Progress:
+    def _progress(self, round: Round, spellings: Mapping[str, str]) -> Progress:
         panels = [task.raters.keys() for task in self._by_round[round.id].values()]
         return Progress(
             round,
             drafts=len(panels),
             finished=sum(len(panel) >= round.raters for panel in panels),
             answers=sum(min(len(panel), round.raters) for panel in panels),
-            by_rater=dict(sorted(Counter(rater for panel in panels for rater in panel).items())),
+            by_rater=dict(sorted(Counter(spellings.get(rater, rater) for panel in panels for rater in panel).items())),
             closure=self._notes.closed["round_closed"].get(round.id),
         )
 

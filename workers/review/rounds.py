@@ -109,11 +109,6 @@ def _blank(joined: Joined, queue: Queue, settings: ReviewSettings, until: dateti
 
 async def _publish(live: LiveScorecard, round: Round, items: list[Item]) -> Round:
     """The drafts go first, so that a round never names one that cannot be shown."""
-    # An imported text may have the same id, and its labels must not pass to this one.
-    held = (live.reviews.view.item(item.item_id, item.attempt) for item in items)
-    taken = {item.item_id for item, other in zip(items, held, strict=True) if other and other.text != item.text}
-    items = [item for item in items if item.item_id not in taken]
-    round = round.model_copy(update={"items": [each for each in round.items if each.item_id not in taken]})
     await live.reviews.publish(Topic.ITEMS, items)
     await live.reviews.publish(Topic.ROUNDS, [round])
     log.info("%s is open for review: %d drafts (%s)", round.id, len(items), round.queue.replace("_", " "))

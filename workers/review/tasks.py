@@ -2,11 +2,13 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from monitoring.scorecard.join import Answer, Join
 from schemas.labels import Label, Round, RoundItem
 from schemas.limits import too_long
+from schemas.names import folded
 from schemas.record import Mark
 from schemas.settings.gate import Criterion
 
@@ -18,23 +20,26 @@ class Task:
     round: Round
     drawn: RoundItem
     raters: dict[str, int] = field(default_factory=dict)
-    """Who has labelled it, each with the offset of their first label."""
+    """Who has labelled it, by `folded` name, each with the offset of their first label."""
 
-    def answered_by(self, label: Label) -> bool:
-        """A label from another queue carries no weight, so a sample asks for that draft again."""
-        in_round = self.round.queue != "sample" or label.round in (None, self.round.id)
-        return in_round and label.item_id == self.drawn.item_id and label.attempt in (None, self.drawn.attempt)
+    def answers(self, join: Join) -> list[Answer]:
+        """A sample asks again for a draft that was labelled elsewhere, and any label will do for another queue."""
+        found = join.answers_on(join.draft_drawn(self.round, self.drawn))
+        return [each for each in found if self.round.queue != "sample" or each.given_in(self.round.id)]
 
-    def note_labels(self, history: Iterable[tuple[int, Label]], criteria: Collection[str]) -> None:
+    def note_answers(self, join: Join, criteria: Collection[str]) -> None:
         """A rater counts once they have answered each criterion of the round that is still among `criteria`."""
-        answers = [(at, label) for at, label in history if self.answered_by(label)]
-        given = {(label.rater, label.criterion) for _, label in answers}
+        answers = sorted(self.answers(join), key=lambda answer: -answer.arrived)
+        given = {(folded(each.label.rater), each.label.criterion) for each in answers}
         wanted = [name for name in self.round.criteria if name in criteria]
-        firsts = {label.rater: at for at, label in sorted(answers, key=lambda answer: -answer[0])}
+        firsts = {folded(each.label.rater): each.arrived for each in answers}
         self.raters = {rater: at for rater, at in firsts.items() if all((rater, name) in given for name in wanted)}
 
+    def is_answered_by(self, rater: str) -> bool:
+        return folded(rater) in self.raters
+
     def label(self, criterion: str, rater: str, mark: Mark, rationale: str, guideline_version: int | None) -> Label:
-        fields = self.drawn.model_dump(include={"item_id", "attempt", "weight"}) | {
+        fields = self.drawn.model_dump(include={"item_id", "attempt", "fingerprint", "weight"}) | {
             "round": self.round.id,
             "queue": self.round.queue,
             "criterion": criterion,

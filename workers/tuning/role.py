@@ -12,6 +12,7 @@ from schemas.errors import Unavailable
 from schemas.rubrics import RubricEvent
 from schemas.settings import Settings
 from workers.model.models import Models
+from workers.review.live_scorecard import LiveScorecard
 from workers.rubrics.lineage import Lineage
 from workers.rubrics.rubric_store import RubricStore, event_of
 from workers.runtime.lifecycle import Runtime
@@ -25,7 +26,6 @@ from workers.tuning.pace import Pace
 from workers.tuning.shadow import judge_in_shadow
 from workers.tuning.tune import tune
 from workers.views.reply_cache import ReplyCache, cache_file
-from workers.views.reviews import ReviewView
 from workers.views.shadow import ShadowView
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ async def serve(
     kafka: Kafka,
     settings: Settings,
     store: RubricStore,
-    reviews: Follower[ReviewView],
+    live: LiveScorecard,
     shadow: Follower[ShadowView],
     models: Models,
 ) -> None:
@@ -51,7 +51,7 @@ async def serve(
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(judge_in_shadow(kafka, settings, store, await shadow.ready(), models, pace))
             if settings.tuning.retune:
-                tasks.create_task(_Retuner(settings, store, reviews, models, pace, runtime.health(ROLE)).run())
+                tasks.create_task(_Retuner(settings, store, live, models, pace, runtime.health(ROLE)).run())
 
     runtime.spawn(_honour_erasures(settings, store))
     await lead(runtime, kafka, ROLE, work)
@@ -71,12 +71,12 @@ class _Retuner:
         self,
         settings: Settings,
         store: RubricStore,
-        reviews: Follower[ReviewView],
+        live: LiveScorecard,
         models: Models,
         pace: Pace,
         health: RoleHealth,
     ) -> None:
-        self._settings, self._store, self._reviews = settings, store, reviews
+        self._settings, self._store, self._live, self._reviews = settings, store, live, live.reviews
         self._models, self._pace, self._health = models, pace, health
 
     async def run(self) -> None:
@@ -117,9 +117,9 @@ class _Retuner:
         if not (episodes := self._due().get(name)):
             return True
         settings, start = self._settings, self._store.history.live[name]
-        benchmark = (
-            await live_benchmarks(self._reviews, self._store, {name: settings.criteria[name]}, settings.tuning)
-        )[name]
+        benchmark = (await live_benchmarks(self._live, self._store, {name: settings.criteria[name]}, settings.tuning))[
+            name
+        ]
         if shortfall := benchmark.shortfall(settings.tuning):
             await self._postpone(name, episodes, f"The retune waits for more labels, because {shortfall}.")
             return True

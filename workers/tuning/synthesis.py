@@ -73,7 +73,7 @@ async def synthesise(
         raise Unavailable(f"no case was written: {errors[0] if errors else 'the model only repeated known texts'}")
     if len(items) < len(wanted):
         log.warning("%d replies were errors, and %d were repeats", len(errors), len(wanted) - len(errors) - len(items))
-    drawn = [RoundItem(item_id=item.item_id) for item in items]
+    drawn = [RoundItem.of(item) for item in items]
     round = Round(id=f"cases-{secrets.token_hex(3)}", queue="synthesised", requested_by=by, raters=raters, items=drawn)
     await live.reviews.publish(Topic.ITEMS, items)
     await live.reviews.publish(Topic.ROUNDS, [round])

@@ -41,7 +41,7 @@ def draw_sample(
     for stratum, size in allocate(population, settings.size, settings).items():
         chance = {"stratum": stratum, "probability": size / population[stratum], "weight": stands_for[stratum] / size}
         for item in _lowest_lots(traffic, stratum, scope | shuffle | {"size": size}):
-            drawn.append((RoundItem.model_validate({"item_id": item.item_id, "attempt": item.attempt} | chance), item))
+            drawn.append((RoundItem.of(item).model_copy(update=chance), item))
     return _filled(blank.model_copy(update={"population": population, "unseen": unseen}), drawn)
 
 
@@ -67,11 +67,20 @@ def draw_unsure(
     """Fill a round with the period's least confident last drafts that nobody has been asked about."""
     drawn: dict[str, tuple[RoundItem, Item]] = {}
     for verdict in _least_confident(traffic, blank.since, settings):
-        if len(drawn) < settings.low_confidence_size and not reviews.is_under_review(verdict.item_id):
-            decision = traffic.decision(verdict.item_id)
-            if (item := decision and Item.of(decision)) and item.attempt == verdict.attempt:
-                drawn[item.item_id] = RoundItem(item_id=item.item_id, attempt=item.attempt), item
+        decision = traffic.decision(verdict.item_id) if len(drawn) < settings.low_confidence_size else None
+        if (item := decision and Item.of(decision)) and _is_about(verdict, item) and not _was_asked(reviews, item):
+            drawn[item.item_id] = RoundItem.of(item), item
     return _filled(blank, list(drawn.values()))
+
+
+def _is_about(verdict: Verdict, item: Item) -> bool:
+    return verdict.attempt == item.attempt and verdict.fingerprint in (None, item.fingerprint)
+
+
+def _was_asked(reviews: ReviewView, item: Item) -> bool:
+    """Whether a draft of this submission was drawn or labelled. An earlier use of its id does not count."""
+    kept = reviews.items(item.item_id)
+    return any(each.decided_at == item.decided_at for each in kept) if kept else reviews.is_under_review(item.item_id)
 
 
 def _least_confident(traffic: TrafficView, since: datetime | None, settings: ReviewSettings) -> list[Verdict]:

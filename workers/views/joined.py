@@ -3,15 +3,28 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from monitoring.scorecard.scorecard import Case, Scorecard
+from monitoring.scorecard.drafts import Reference
+from monitoring.scorecard.join import Records
+from monitoring.scorecard.scorecard import Scorecard
 from schemas.gate import Verdict
-from schemas.labels import Finding, Item, Label, id_digest
+from schemas.labels import Finding, Item, id_digest
 from schemas.settings import Settings
 from workers.views.reviews import ReviewView
 from workers.views.traffic import TrafficView
 
 _VERDICTS_IN_A_FINDING = 6
 """Of the largest size, these still fit in one record."""
+
+
+def records_of(item_id: str, reviews: ReviewView, traffic: TrafficView) -> Records:
+    """What is kept for ever about an id, with its decisions and verdicts while they last."""
+    records = reviews.records(item_id)
+    archived = {_copy(item) for item, _ in records.items}
+    for decision in traffic.decisions(item_id):
+        drafts = filter(None, (Item.of(decision, draft.attempt) for draft in decision.attempts))
+        records.items += [(item, 0) for item in drafts if _copy(item) not in archived]
+    records.verdicts += traffic.verdicts(item_id)
+    return records
 
 
 class Joined:
@@ -45,22 +58,12 @@ class Joined:
             self._load(digest)
 
     def _load(self, digest: bytes) -> None:
-        scorecard = self.scorecard
         if item_id := self.labelled.pop(digest, None):
-            scorecard.forget(item_id)
+            self.scorecard.forget(item_id)
             del self._changed_at[item_id]
-        if not (labels := self.reviews.label_history(digest)):
-            return
-        self.labelled[digest] = item_id = labels[0][1].item_id
-        self._changed_at[item_id] = self.version
-        for item in self.drafts(item_id).values():
-            scorecard.add_item(item)
-        for finding in self.reviews.findings(item_id):
-            scorecard.add_finding(finding)
-        for verdict in self.traffic.verdicts(item_id):
-            scorecard.add_verdict(verdict)
-        for arrived, label in labels:
-            scorecard.add_label(label, arrived)
+        if item_id := self.reviews.labelled_id(digest):
+            self.labelled[digest], self._changed_at[item_id] = item_id, self.version
+            self.scorecard.replace(item_id, records_of(item_id, self.reviews, self.traffic))
 
     def changed_since(self, version: int) -> list[str]:
         """The labelled ids that changed after that `version`."""
@@ -68,52 +71,38 @@ class Joined:
             return []
         return [item_id for item_id, changed in self._changed_at.items() if changed > version]
 
-    def drafts(self, item_id: str) -> dict[int, Item]:
-        """By attempt, from the archive and from the decision while it lasts."""
-        decision = self.traffic.decision(item_id)
-        decided = [Item.of(decision, draft.attempt) for draft in decision.attempts] if decision else []
-        return {item.attempt: item for item in (*decided, *self.reviews.items(item_id)) if item}
-
     def unarchived(self, item_id: str) -> Iterator[Item | Finding]:
         """What must be copied to `items` for this id's figures to outlive the decisions and verdicts."""
         if self.reviews.is_erased(id_digest(item_id)):
             return
-        wanted = {attempt for _, attempt in self.scorecard.cases_of(item_id, everything=True)}
-        wanted -= {item.attempt for item in self.reviews.items(item_id)}
-        if wanted:
-            yield from (item for attempt, item in self.drafts(item_id).items() if attempt in wanted)
-        kept = {_slot(verdict): verdict for finding in self.reviews.findings(item_id) for verdict in finding.verdicts}
-        latest = {_slot(verdict): verdict for verdict in self.traffic.verdicts(item_id)}
+        join, archive = self.scorecard.join(item_id), self.reviews.records(item_id)
+        archived = {_copy(item) for item, _ in archive.items}
+        labelled = dict.fromkeys(draft for draft, _, _ in join.answers)
+        # A label with no text means a submission's last draft, so a submission that is kept at all keeps that one.
+        submissions = {item.decided_at for draft in labelled for item in draft.copies}
+        for draft in join.drafts.known.values():
+            for item in draft.copies:
+                if (draft in labelled or (item.last and item.decided_at in submissions)) and _copy(
+                    item
+                ) not in archived:
+                    yield item
+
+        def by_slot(verdicts: list[tuple[Verdict, float]]) -> dict[object, Verdict]:
+            found: dict[object, Verdict] = {}
+            for verdict, at in verdicts:
+                draft = join.drafts.find(Reference(verdict.attempt, verdict.fingerprint), at)
+                named = verdict.model_copy(update={"fingerprint": draft.fingerprint}) if draft.copies else verdict
+                found[draft, verdict.criterion, verdict.judge, verdict.rubric_version] = named
+            return found
+
+        kept, latest = by_slot(archive.verdicts), by_slot(self.traffic.verdicts(item_id))
         missing = [verdict for slot, verdict in latest.items() if not _covers(kept.get(slot), verdict)]
         for start in range(0, len(missing), _VERDICTS_IN_A_FINDING):
             yield Finding(item_id=item_id, verdicts=missing[start : start + _VERDICTS_IN_A_FINDING])
 
-    def resolved_labels(self) -> list[tuple[Label, Case]]:
-        """Each current label with the attempt, weight and slices that the record gives it, so it can stand alone."""
-        rounds, found = self.scorecard.rounds, []
-        for item_id in self.labelled.values():
-            sampled = self.scorecard.cases_of(item_id)
-            for key, case in self.scorecard.cases_of(item_id, everything=True).items():
-                for label in case.labels.values():
-                    own = sampled[key] if key in sampled and sampled[key].labels.get(label.rater) is label else case
-                    round = label.round or own.round
-                    facts: dict[str, object] = {
-                        "attempt": own.attempt,
-                        "round": round,
-                        "weight": own.weight,
-                        "new": own.new,
-                    }
-                    facts["unseen"] = own.unseen
-                    facts |= {
-                        "generator": own.generator,
-                        "queue": rounds[round].queue if round in rounds else label.queue,
-                    }
-                    found.append((label.model_copy(update=facts), case))
-        return sorted(found, key=lambda pair: pair[1].arrived)
 
-
-def _slot(verdict: Verdict) -> tuple[object, ...]:
-    return verdict.criterion, verdict.attempt, verdict.judge, verdict.rubric_version
+def _copy(item: Item) -> tuple[object, ...]:
+    return item.decided_at, item.attempt, item.text
 
 
 def _covers(kept: Verdict | None, verdict: Verdict) -> bool:

@@ -1,31 +1,32 @@
 """Labels, the drafts that they are about, review rounds and drift events: what is kept for ever."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import orjson
 
+from monitoring.scorecard.drafts import Drafts, Reference
+from monitoring.scorecard.join import Given, Records
 from schemas.drift import DriftEvent, FrozenSetRun
 from schemas.errors import BadInput
 from schemas.labels import Finding, Item, Label, Round, id_digest
-from schemas.topics import Entry, Topic
+from schemas.topics import COPY_OF, Entry, Topic
 from workers.views.guarded import GUARD_TABLES, GuardedView, erased_digest
-
-_LAST = -1
-"""The attempt of a label that names none."""
 
 
 class ReviewView(GuardedView):
+    """Holds every label as it was given. Which draft a label means, and which label replaces which, is the join's."""
+
+    version = 2
     topics = (Topic.LABELS, Topic.ITEMS, Topic.ROUNDS, Topic.DRIFT)
     schema = f"""{GUARD_TABLES}
-    CREATE TABLE IF NOT EXISTS labels (
-        digest BLOB, criterion TEXT, rater TEXT, attempt INTEGER, round TEXT, arrived INTEGER, updated INTEGER,
-        raw BLOB, UNIQUE (digest, criterion, rater, attempt)
-    );
-    CREATE INDEX IF NOT EXISTS labels_by_round ON labels (round);
-    CREATE TABLE IF NOT EXISTS items (digest BLOB, attempt INTEGER, last INTEGER, raw BLOB, UNIQUE (digest, attempt));
-    CREATE TABLE IF NOT EXISTS findings (digest BLOB, raw BLOB);
+    CREATE TABLE IF NOT EXISTS labels (digest BLOB, arrived INTEGER PRIMARY KEY, at REAL, rater TEXT, raw BLOB);
+    CREATE INDEX IF NOT EXISTS labels_by_item ON labels (digest);
+    CREATE INDEX IF NOT EXISTS labels_by_rater ON labels (rater);
+    CREATE TABLE IF NOT EXISTS items (digest BLOB, copy TEXT, at REAL, raw BLOB, UNIQUE (digest, copy));
+    CREATE TABLE IF NOT EXISTS findings (digest BLOB, at REAL, raw BLOB);
     CREATE INDEX IF NOT EXISTS findings_by_item ON findings (digest);
     CREATE TABLE IF NOT EXISTS rounds (id TEXT UNIQUE, raw BLOB);
     CREATE TABLE IF NOT EXISTS drawn (digest BLOB, round TEXT, PRIMARY KEY (digest, round)) WITHOUT ROWID;
@@ -43,15 +44,15 @@ class ReviewView(GuardedView):
         for entry in entries:
             try:
                 if topic is Topic.LABELS:
-                    self._label(Label.admit(entry.value), entry.offset)
+                    self._label(Label.admit(entry.value), entry)
                 elif topic is Topic.DRIFT:
                     self._event(DriftEvent.decode(entry.value))
                 else:
-                    self._by_kind(topic, entry.value)
+                    self._by_kind(topic, entry.value, entry.timestamp / 1000)
             except (BadInput, OverflowError) as error:
                 self.reject(topic, entry, error)
 
-    def _by_kind(self, topic: Topic, raw: bytes | None) -> None:
+    def _by_kind(self, topic: Topic, raw: bytes | None, at: float) -> None:
         try:
             kind = orjson.loads(raw or b"")["kind"]
         except (ValueError, KeyError, TypeError):
@@ -59,9 +60,10 @@ class ReviewView(GuardedView):
         match kind:
             case "item":
                 item = Item.decode(raw)
-                self._about(item.item_id, "REPLACE INTO items VALUES (?, ?, ?, ?)", item.attempt, item.last, raw)
+                upsert = "INSERT INTO items VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET raw = excluded.raw"
+                self._about(item.item_id, upsert, f"{item.fingerprint} {item.decided_at} {item.attempt}", at, raw)
             case "finding":
-                self._about(Finding.decode(raw).item_id, "INSERT INTO findings VALUES (?, ?)", raw)
+                self._about(Finding.decode(raw).item_id, "INSERT INTO findings VALUES (?, ?, ?)", at, raw)
             case "round":
                 self._round(Round.decode(raw))
             case "erasure":
@@ -71,12 +73,11 @@ class ReviewView(GuardedView):
                 row = (run.criterion, run.judge, run.rubric_version, run.at.timestamp(), raw)
                 self.db.execute("INSERT OR IGNORE INTO frozen VALUES (?, ?, ?, ?, ?)", row)
 
-    def _label(self, label: Label, offset: int) -> None:
-        upsert = """INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?, ?, ?)
-            ON CONFLICT DO UPDATE SET round = excluded.round, updated = excluded.updated, raw = excluded.raw"""
-        attempt = _LAST if label.attempt is None else label.attempt
-        row = (label.criterion, label.rater, attempt, label.round, offset, offset, label.encode())
-        self._about(label.item_id, upsert, *row)
+    def _label(self, label: Label, entry: Entry) -> None:
+        # An erasure copies the topic forward, and a copy keeps the place of its original.
+        origin = dict(entry.headers).get(COPY_OF) or b""
+        row = (int(origin) if origin.isdigit() else entry.offset, entry.timestamp / 1000, label.rater, label.encode())
+        self._about(label.item_id, "INSERT OR IGNORE INTO labels VALUES (?, ?, ?, ?, ?)", *row)
 
     def _about(self, item_id: str, statement: str, *values: Any) -> None:
         if not self.is_erased(digest := id_digest(item_id)):
@@ -116,37 +117,35 @@ class ReviewView(GuardedView):
         """The digests of the ids that anything has been said about."""
         return {digest for (digest,) in self.db.execute("SELECT digest FROM changes WHERE revision > ?", (revision,))}
 
-    def labels(self, item_id: str | None = None, round: str | None = None, criterion: str | None = None) -> list[Label]:
-        """The current ones, in the order that they first came."""
-        given = {"digest": item_id and id_digest(item_id), "round": round, "criterion": criterion}
-        where = " AND ".join(f"{column} = :{column}" for column, value in given.items() if value is not None) or "1"
-        rows = self.db.execute(f"SELECT raw FROM labels WHERE {where} ORDER BY arrived", given)
-        return [Label.decode(raw) for (raw,) in rows]
+    def labelled_id(self, digest: bytes) -> str | None:
+        """The id with this digest, if it has a label."""
+        row = self.db.execute("SELECT raw FROM labels WHERE digest = ? LIMIT 1", (digest,)).fetchone()
+        return Label.decode(row[0]).item_id if row else None
+
+    def records(self, item_id: str) -> Records:
+        def rows(columns: str, table: str) -> list[Any]:
+            query = f"SELECT raw, {columns} FROM {table} WHERE digest = ? ORDER BY rowid"
+            return self.db.execute(query, (id_digest(item_id),)).fetchall()
+
+        records = Records(
+            [Given(Label.decode(raw), arrived, at) for raw, arrived, at in rows("arrived, at", "labels")],
+            [(Item.decode(raw), at) for raw, at in rows("at", "items")],
+        )
+        for raw, at in rows("at", "findings"):
+            records.add_finding(Finding.decode(raw), at)
+        return records
 
     def raters(self) -> list[str]:
         """In the order of their first labels."""
         return [name for (name,) in self.db.execute("SELECT rater FROM labels GROUP BY rater ORDER BY min(arrived)")]
 
-    def label_history(self, digest: bytes) -> list[tuple[int, Label]]:
-        """One id's labels in the order of their latest change, each with its first offset."""
-        rows = self.db.execute("SELECT arrived, raw FROM labels WHERE digest = ? ORDER BY updated", (digest,))
-        return [(arrived, Label.decode(raw)) for arrived, raw in rows]
-
-    def item(self, item_id: str, attempt: int | None = None) -> Item | None:
-        """With no attempt, the last draft."""
-        query = (
-            "SELECT raw FROM items WHERE digest = ?1 AND (attempt = ?2 OR ?2 IS NULL AND last) ORDER BY attempt DESC"
-        )
-        row = self.db.execute(query, (id_digest(item_id), attempt)).fetchone()
-        return Item.decode(row[0]) if row else None
+    def item(self, item_id: str, draft: Reference, at: datetime) -> Item | None:
+        """The kept copy of the draft that a record of that time names."""
+        return Drafts(self.records(item_id).items, ()).find(draft, at.timestamp()).item
 
     def items(self, item_id: str | None = None) -> list[Item]:
         where, values = ("1", ()) if item_id is None else ("digest = ?", (id_digest(item_id),))
         return [Item.decode(raw) for (raw,) in self.db.execute(f"SELECT raw FROM items WHERE {where}", values)]
-
-    def findings(self, item_id: str) -> list[Finding]:
-        rows = self.db.execute("SELECT raw FROM findings WHERE digest = ? ORDER BY rowid", (id_digest(item_id),))
-        return [Finding.decode(raw) for (raw,) in rows]
 
     def is_under_review(self, item_id: str) -> bool:
         """Whether any draft of it was drawn or labelled."""

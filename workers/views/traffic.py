@@ -1,6 +1,7 @@
 """Decisions and outside judges' verdicts, for as long as their topics keep them."""
 
 import asyncio
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -35,14 +36,18 @@ _UNLESS_ERASED = "WHERE NOT EXISTS (SELECT 1 FROM erased WHERE digest = ?1)"
 
 
 class TrafficView(GuardedView):
-    """Times are Kafka's timestamps, in milliseconds. `seq` counts rows in the order that they were read."""
+    """Times are Kafka's timestamps, in milliseconds. `seq` counts rows in the order that they were read.
 
-    version = 2
+    An id can be used again once its decision has expired, so it may have several. A repeat has the same `checksum`.
+    """
+
+    version = 3
     topics = (Topic.DECISIONS, Topic.VERDICTS, Topic.DEAD_LETTERS, Topic.ITEMS)
     schema = f"""{GUARD_TABLES}
     CREATE TABLE IF NOT EXISTS decisions (
-        seq INTEGER PRIMARY KEY AUTOINCREMENT, digest BLOB UNIQUE, at INTEGER, generator TEXT, outcome TEXT,
-        attempts INTEGER, age_days REAL, lot INTEGER, raw BLOB, admitted INTEGER
+        seq INTEGER PRIMARY KEY AUTOINCREMENT, digest BLOB, at INTEGER, generator TEXT, outcome TEXT,
+        attempts INTEGER, age_days REAL, lot INTEGER, raw BLOB, admitted INTEGER, checksum INTEGER,
+        UNIQUE (digest, checksum)
     );
     CREATE INDEX IF NOT EXISTS decisions_by_time ON decisions (at, outcome, attempts, age_days, lot);
     CREATE INDEX IF NOT EXISTS decisions_by_admission ON decisions (admitted, outcome);
@@ -89,7 +94,9 @@ class TrafficView(GuardedView):
             except (ValueError, LookupError, TypeError, AttributeError):
                 self.reject(Topic.DECISIONS, entry, "not a decision; only the ledger may write to this topic")
         before = self.last_seq("decisions")
-        insert = f"INSERT OR IGNORE INTO decisions SELECT NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9 {_UNLESS_ERASED}"
+        insert = (
+            f"INSERT OR IGNORE INTO decisions SELECT NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10 {_UNLESS_ERASED}"
+        )
         self.db.executemany(insert, rows)
         self.db.execute(
             f"""INSERT INTO tallies SELECT at / {_HOUR_MS}, generator, outcome, attempts, count(*) FROM decisions
@@ -151,12 +158,19 @@ class TrafficView(GuardedView):
         row = self.db.execute("SELECT admitted FROM decisions WHERE digest = ?", (id_digest(id),)).fetchone()
         return None if row is None else cast(int | None, row[0])
 
-    def raw_decision(self, id: str) -> bytes | None:
-        row = self.db.execute("SELECT raw FROM decisions WHERE digest = ?", (id_digest(id),)).fetchone()
+    def raw_decision(self, id: str, since: datetime | None = None) -> bytes | None:
+        """The id's latest, unless that is older than `since`."""
+        query = "SELECT raw FROM decisions WHERE digest = ? AND +at >= ? ORDER BY +at DESC, seq DESC LIMIT 1"
+        row = self.db.execute(query, (id_digest(id), milliseconds(since))).fetchone()
         return bytes(row[0]) if row else None
 
     def decision(self, id: str) -> Decision | None:
-        return next(iter(self.select("digest = ?", id_digest(id))), None)
+        """The id's latest."""
+        return next(reversed(self.decisions(id)), None)
+
+    def decisions(self, id: str) -> list[Decision]:
+        """Oldest first."""
+        return self.select("digest = ? ORDER BY +at, seq", id_digest(id))
 
     def recent(self, limit: int) -> list[Decision]:
         """Newest first."""
@@ -181,10 +195,10 @@ class TrafficView(GuardedView):
                 decisions.append(decision if dated else decision.model_copy(update={"decided_at": moment(at)}))
         return decisions
 
-    def verdicts(self, id: str) -> list[Verdict]:
-        """Those that came with no decision, oldest first."""
-        rows = self.db.execute("SELECT raw FROM verdicts WHERE digest = ? ORDER BY seq", (id_digest(id),))
-        return [Verdict.decode(raw) for (raw,) in rows]
+    def verdicts(self, id: str) -> list[tuple[Verdict, float]]:
+        """Those that came with no decision, oldest first, each with its time in seconds."""
+        rows = self.db.execute("SELECT raw, at FROM verdicts WHERE digest = ? ORDER BY seq", (id_digest(id),))
+        return [(Verdict.decode(raw), at / 1000) for raw, at in rows]
 
     def first_decided_after(self, since: datetime | None) -> datetime | None:
         (at,) = self.db.execute("SELECT min(at) FROM decisions WHERE at > ?", (milliseconds(since),)).fetchone()
@@ -205,7 +219,18 @@ def _decision_row(entry: Entry) -> tuple[Any, ...]:
         raise ValueError
     age = (entry.timestamp / 1000 - datetime.fromisoformat(added).timestamp()) / 86_400 if added else None
     generator, lot = str(fields.get("generator") or ""), int.from_bytes(digest[:8]) % LOTS
-    return digest, entry.timestamp, generator, fields["outcome"], attempts, age, lot, entry.value, _admitted(entry)
+    return (
+        digest,
+        entry.timestamp,
+        generator,
+        fields["outcome"],
+        attempts,
+        age,
+        lot,
+        entry.value,
+        _admitted(entry),
+        zlib.crc32(entry.value or b""),
+    )
 
 
 def _admitted(entry: Entry) -> int | None:

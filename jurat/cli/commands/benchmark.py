@@ -7,25 +7,25 @@ from typing import Any
 
 from jurat.cli.connect import configured_rubrics, connect
 from jurat.cli.label_options import add_label_options
-from jurat.cli.output import print_json, print_table
+from jurat.cli.output import print_json, print_table, printable
 from jurat.cli.tuning.display import say
-from jurat.cli.tuning.inputs import read_labelled
+from jurat.cli.tuning.inputs import read_texts_and_labels
 from jurat.cli.tuning.names import add_by_option, chosen_criteria, person
 from jurat.files import write_rows
 from jurat.files.benchmark import SOURCES
 from jurat.files.layout import quoted
-from monitoring.scorecard.benchmark import SPLITS, labelled_drafts, split_of
+from monitoring.scorecard.benchmark import SPLITS, split_of
 from schemas.errors import BadInput
 from schemas.labels import Item, Label
 from schemas.settings import Settings, load_settings
 from schemas.settings.review import MOST_ITEMS
-from workers.review.raters import known_raters
-from workers.tuning.benchmark import add_to_benchmark, live_benchmarks
+from workers.review.imports import import_labels
+from workers.tuning.benchmark import live_benchmarks, live_labelled
 from workers.tuning.pace import Pace
 
 log = logging.getLogger(__name__)
 
-_OF_ITEM = ("item_id", "attempt", "text", "context", "generator", "item_added_at", "source")
+_OF_ITEM = ("item_id", "attempt", "fingerprint", "text", "context", "generator", "item_added_at", "source")
 _OF_LABEL = ("criterion", "rater", "label", "rationale", "guideline_version", "round", "queue", "weight")
 
 
@@ -79,7 +79,7 @@ async def _show(args: argparse.Namespace, settings: Settings) -> None:
     names = chosen_criteria(args.criterion, settings)
     async with connect(settings) as process:
         benchmarks = await live_benchmarks(
-            process.reviews,
+            process.scorecard,
             await configured_rubrics(process),
             {name: settings.criteria[name] for name in names},
             tuning,
@@ -102,19 +102,16 @@ async def _show(args: argparse.Namespace, settings: Settings) -> None:
 async def _import(args: argparse.Namespace, settings: Settings) -> None:
     if not (path := args.file or args.items) or (args.file and args.items):
         raise BadInput("name one file of texts: jurat benchmark import FILE [--labels FILE]")
-    items, labelled = read_labelled(path, args.labels, args, settings, args.source)
+    items, labels = read_texts_and_labels(path, args.labels, args, settings, args.source)
     async with connect(settings) as process:
-        store, raters = await configured_rubrics(process), await known_raters(process.access, process.reviews)
-        added = await add_to_benchmark(process.scorecard, store, raters, items, labelled)
-    if unknown := sorted({label.criterion for _, label in labelled} - settings.criteria.keys()):
+        rubrics = (await configured_rubrics(process)).history.live
+        versions = {name: rubric.guideline_version for name, rubric in rubrics.items()}
+        imported = await import_labels(process.scorecard, labels, args.draft, items, versions)
+    if unknown := sorted({label.criterion for label in labels} - settings.criteria.keys()):
         log.warning("the settings have no criterion %s", quoted(unknown))
-    if added.textless:
-        log.warning("%d labels have no text, and join the benchmark only if it comes", added.textless)
-    if unexplained := sum(_lacks_rationale(label, settings) for _, label in labelled):
+    if unexplained := sum(_lacks_rationale(label, settings) for label in labels):
         log.warning("%d fails have no rationale: they count for specificity, but not for reasoning", unexplained)
-    skipped = len(labelled) - added.labels
-    there = f"; {skipped:,} labels were there already, or are of erased ids" if skipped else ""
-    print(f"Imported {added.items:,} texts and {added.labels:,} labels{there}", file=sys.stderr)
+    print(printable(f"Texts: {len(imported.items):,} new. {imported.summary()}"), file=sys.stderr)
 
 
 def _lacks_rationale(label: Label, settings: Settings) -> bool:
@@ -126,8 +123,8 @@ def _lacks_rationale(label: Label, settings: Settings) -> bool:
 async def _export(args: argparse.Namespace, settings: Settings) -> None:
     only = chosen_criteria(args.criterion, settings)[0] if args.criterion else None
     async with connect(settings) as process:
-        view, rubrics = await process.reviews.ready(), (await configured_rubrics(process)).history.live
-        labelled = list(labelled_drafts(view.items(), view.labels(criterion=only)))
+        rubrics = (await configured_rubrics(process)).history.live
+        labelled = [each for each in await live_labelled(process.scorecard) if only in (None, each[1].criterion)]
     if args.current_guideline_only:
         versions = {name: rubric.guideline_version for name, rubric in rubrics.items()}
         labelled = [

@@ -6,6 +6,7 @@ import sys
 
 from jurat.cli.connect import connect
 from jurat.cli.label_options import add_label_options, label_file
+from jurat.cli.output import printable
 from jurat.files import write_rows
 from jurat.files.layout import quoted
 from jurat.files.marks import Vocabulary
@@ -13,8 +14,7 @@ from schemas.errors import BadInput
 from schemas.gate import Verdict
 from schemas.labels import Label
 from schemas.settings import Settings, load_settings
-from schemas.topics import Topic
-from workers.review.raters import Raters, known_raters
+from workers.review.imports import import_labels
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     importing = actions.add_parser("import", help="publish the labels in a file; a second import changes nothing")
     importing.add_argument("file", metavar="FILE", help="a row for each label, or a column for each rater")
     add_label_options(importing)
-    exporting = actions.add_parser("export", help="write the current labels, with their attempts and weights")
+    exporting = actions.add_parser("export", help="write the current labels, with their drafts and weights")
     exporting.add_argument(
         "file", metavar="FILE", nargs="?", default="-", help=".jsonl, .json or .csv (default: stdout)"
     )
@@ -40,49 +40,40 @@ async def run(args: argparse.Namespace) -> int:
 
 
 async def _import(args: argparse.Namespace, settings: Settings) -> None:
+    # The whole file is read first, so that a bad row publishes nothing.
+    labels = _read(args, settings)
     async with connect(settings) as process:
-        # The whole file is read first, so that a bad row publishes nothing.
-        labels = _read(args, settings, await known_raters(process.access, process.reviews))
-        view = await process.reviews.ready()
-        current = {_slot(label): label for label in view.labels()}
-        changed = [label for slot, label in labels.items() if current.get(slot) != label]
-        await process.kafka.publish_all(Topic.LABELS, changed)
-    print(f"Imported {len(changed):,} labels; {len(labels) - len(changed):,} were there already", file=sys.stderr)
+        imported = await import_labels(process.scorecard, labels, args.draft)
+    print(printable(imported.summary()), file=sys.stderr)
 
 
-def _read(args: argparse.Namespace, settings: Settings, raters: Raters) -> dict[tuple[object, ...], Label]:
+def _read(args: argparse.Namespace, settings: Settings) -> list[Label]:
     vocabulary = Vocabulary(settings.criteria, scales={name: one.labels for name, one in settings.criteria.items()})
     in_file = label_file(args.file, args, list(settings.criteria), vocabulary)
-    labels = {_slot(label): label for label in map(raters.respell, in_file)}
-    if not labels:
+    if not (labels := list(in_file)):
         raise BadInput(f"{args.file} holds no labels")
-    for label in labels.values():
-        try:
-            Label.admit(label.encode())
-        except BadInput as error:
-            raise BadInput(f"{args.file}: the label of {label.rater!r} on {label.item_id!r} is {error}") from None
     if unknown := [name for name in vocabulary.marks if settings.criteria and name not in settings.criteria]:
         log.warning("%s: the settings have no criterion %s", args.file, quoted(unknown))
     return labels
 
 
-def _slot(label: Label) -> tuple[object, ...]:
-    return label.item_id, label.criterion, label.rater, label.attempt
-
-
 async def _export(args: argparse.Namespace, settings: Settings) -> None:
     async with connect(settings) as process:
         live = process.scorecard
-        resolved = await live.use(lambda joined: joined.resolved_labels())
+        resolved = await live.use(lambda joined: joined.scorecard.resolved())
     chosen = [
-        (label, case)
-        for label, case in resolved
+        (label, draft)
+        for label, draft, _ in resolved
         if args.criterion in (None, label.criterion) and args.round in (None, label.round)
     ]
     count = write_rows(args.file, (label for label, _ in chosen), _header(Label))
     print(f"Exported {count:,} labels", file=sys.stderr)
     if args.judgments:
-        verdicts = dict.fromkeys(verdict for _, case in chosen for verdict in case.verdicts.values())
+        verdicts = dict.fromkeys(
+            verdict.model_copy(update={"attempt": draft.attempt, "fingerprint": draft.fingerprint})
+            for label, draft in chosen
+            for verdict in draft.verdicts.get(label.criterion, {}).values()
+        )
         print(f"Exported {write_rows(args.judgments, verdicts, _header(Verdict)):,} verdicts", file=sys.stderr)
 
 

@@ -107,7 +107,7 @@ async def _trial(args: argparse.Namespace, settings: Settings, files: Files, opt
         described = settings.criteria.get(name) or _criterion(args, files.marks[name])
         criteria = {name: described.model_copy(update={"guideline": args.guideline})}
         settings = settings.model_copy(update={"criteria": criteria})
-    missing = await try_judges(settings, files.scorecard, files.items, args.judge)
+    missing = await try_judges(settings, files.scorecard, args.judge)
     _show(args, report(files.scorecard, files.tallies, options))
     return 1 if missing else 0
 

@@ -12,7 +12,7 @@ from jurat.console.sheets import HEADER, read_sheet, sheet_rows
 from jurat.files import write_rows
 from schemas.errors import BadInput
 from schemas.settings import load_settings
-from workers.review.raters import known_raters
+from workers.review.imports import import_labels
 from workers.review.review_queue import Progress, ReviewQueue
 from workers.review.rounds import start_round
 
@@ -96,16 +96,8 @@ async def _export(process: Process, queue: ReviewQueue, args: argparse.Namespace
 
 async def _import(process: Process, queue: ReviewQueue, args: argparse.Namespace) -> None:
     process.settings.require_criteria()
-    labels = read_sheet(
-        args.file,
-        queue,
-        await known_raters(process.access, process.reviews),
-        process.settings.criteria,
-        args.rater,
-        args.columns,
-    )
-    await queue.record(labels)
-    print(printable(f"Imported {len(labels):,} labels from {', '.join(sorted({each.rater for each in labels}))}."))
+    labels = read_sheet(args.file, queue, process.settings.criteria, args.rater, args.columns)
+    print(printable((await import_labels(process.scorecard, labels)).summary()))
 
 
 async def _close(process: Process, queue: ReviewQueue, args: argparse.Namespace) -> None:

@@ -130,7 +130,7 @@ async def _live(args: argparse.Namespace, settings: Settings, names: list[str], 
     async with connect(settings, TUNING_ROLES) as process:
         store, pace = await configured_rubrics(process), Pace(process.runtime, process.kafka, settings)
         criteria = {name: settings.criteria[name] for name in names}
-        benchmarks = await live_benchmarks(process.reviews, store, criteria, settings.tuning)
+        benchmarks = await live_benchmarks(process.scorecard, store, criteria, settings.tuning)
         _require_enough(benchmarks, settings)
         rubrics = store.history.live
         async with live_tuning_models(

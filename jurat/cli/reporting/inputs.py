@@ -14,7 +14,7 @@ from jurat.files.marks import Vocabulary
 from jurat.files.source import short_names
 from monitoring.scorecard.scorecard import Scorecard
 from schemas.errors import BadInput
-from schemas.gate import Decision, Tally, Verdict
+from schemas.gate import Decision, Tally, Verdict, fingerprint
 from schemas.labels import Item, Label
 from schemas.settings import Settings
 
@@ -47,8 +47,9 @@ class Files:
             self.items = {item.item_id: item for item in read_items(args.items, columns, withhold=withheld)}
             for item in self.items.values():
                 self.scorecard.add_item(item)
+            labels = [_with_text(label, self.items.get(label.item_id)) for label in labels]
         if args.decisions:
-            self.tallies = self._add_decisions(_read_decisions(args.decisions))
+            self.tallies = self._add_decisions(_read_decisions(args.decisions), {label.item_id for label in labels})
         verdicts = {
             judgments: list(
                 MarkFile(
@@ -68,18 +69,19 @@ class Files:
         judged = {verdict.criterion for own in verdicts.values() for verdict in own}
         if criteria == [DEFAULT_CRITERION] and sheet.guessed_criterion and len(judged) == 1:
             labels = _about(judged.pop(), labels, vocabulary)
-        for label in labels:
-            self.scorecard.add_label(label)
+        for own in verdicts.values():
+            for verdict in own:
+                self.scorecard.add_verdict(verdict)
+        self.scorecard.only_labels = not (args.items or args.decisions or args.judgments)
+        self.scorecard.add_labels_of_file(labels, args.draft)
         for judgments, own in verdicts.items():
-            self._add_verdicts(own, judgments)
+            self._check_verdicts(own, judgments)
         if args.pass_mark is None and not scales and any(marks == {0, 1} for marks in vocabulary.marks.values()):
             log.warning("0 and 1 are read as points on a scale; if 1 is a pass, add --pass-mark 1")
 
-    def _add_verdicts(self, verdicts: list[Verdict], path: str) -> None:
+    def _check_verdicts(self, verdicts: list[Verdict], path: str) -> None:
         if not verdicts:
             raise BadInput(f"{path} holds no verdicts")
-        for verdict in verdicts:
-            self.scorecard.add_verdict(verdict)
         drafts = [
             (case.item_id, name, case.attempt)
             for name in self.scorecard.labelled_criteria()
@@ -93,16 +95,24 @@ class Files:
                 f"it begins {judged}, and the labels {labelled}"
             )
 
-    def _add_decisions(self, decisions: Iterable[Decision]) -> list[Tally]:
+    def _add_decisions(self, decisions: Iterable[Decision], labelled: set[str]) -> list[Tally]:
         ends = {}
         for decision in decisions:
-            ends[decision.id] = (decision.generator, decision.outcome, len(decision.attempts))
-            for item in filter(None, (Item.of(decision, draft.attempt) for draft in decision.attempts)):
+            submission = (decision.id, fingerprint(decision.attempts[0].text, decision.context))
+            ends[submission] = (decision.generator, decision.outcome, len(decision.attempts))
+            drafts = decision.attempts if decision.id in labelled else ()
+            for item in filter(None, (Item.of(decision, draft.attempt) for draft in drafts)):
                 self.scorecard.add_item(item)
         return [Tally(*end, count) for end, count in Counter(ends.values()).items()]
 
 
 _ITEM_FIELDS = {"item_id": "id", "text": "text", "generator": "generator"}
+
+
+def _with_text(label: Label, item: Item | None) -> Label:
+    """A label that names no draft is about the text that came with it."""
+    named = label.text or label.fingerprint or label.attempt is not None
+    return label if named or not item else label.model_copy(update={"text": item.text})
 
 
 def _about(criterion: str, labels: list[Label], vocabulary: Vocabulary) -> list[Label]:

@@ -22,7 +22,9 @@ def print_report(report: Report) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 240
-    if not report.criteria:
+    if report.unmatched_labels.count:
+        console.print(f"{printable(report.unmatched_labels.summary)}\n")
+    elif not report.criteria:
         console.print("No labels yet. `jurat review start` draws a round, and `jurat labels import` reads a file.")
     for name, criterion in report.criteria.items():
         _criterion(console, name, criterion)

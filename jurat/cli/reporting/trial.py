@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from jurat.cli.connect import open_models
 from jurat.files.layout import quoted
@@ -25,10 +25,10 @@ log = logging.getLogger(__name__)
 _PROGRESS_SECONDS = 5
 
 
-async def try_judges(settings: Settings, scorecard: Scorecard, items: Mapping[str, Item], judges: Sequence[str]) -> int:
+async def try_judges(settings: Settings, scorecard: Scorecard, judges: Sequence[str]) -> int:
     """Add each judge's verdicts to the scorecard, and return how many could not be had."""
     rubrics, monitor = first_rubrics(settings), settings.monitor
-    wanted = _drafts(settings, scorecard, items)
+    wanted = _drafts(settings, scorecard)
     chosen = {judge: _model_settings(settings, judge) for judge in dict.fromkeys(judges)}
     # The embedded model starts if a role has no server. With no meta-judge in the settings, a judge stands in.
     leading = min(chosen.values(), key=lambda each: bool(each.base_url))
@@ -46,7 +46,8 @@ async def try_judges(settings: Settings, scorecard: Scorecard, items: Mapping[st
             for criterion, item in queue:
                 try:
                     judge = Judge(model, rubrics[criterion], settings.criteria[criterion])
-                    scorecard.add_verdict(await sampled_verdict(judge, name, item, monitor.samples))
+                    verdict = await sampled_verdict(judge, name, item, monitor.samples)
+                    scorecard.add_verdict(verdict.model_copy(update={"fingerprint": item.fingerprint}))
                     await _compare_reasons(scorecard, models.role("meta_judge"), judge, name, item)
                 except ModelError as error:
                     errors[f"{name}: {error}"] += 1
@@ -66,7 +67,7 @@ async def try_judges(settings: Settings, scorecard: Scorecard, items: Mapping[st
     return errors.total()
 
 
-def _drafts(settings: Settings, scorecard: Scorecard, items: Mapping[str, Item]) -> list[tuple[str, Item]]:
+def _drafts(settings: Settings, scorecard: Scorecard) -> list[tuple[str, Item]]:
     labelled = scorecard.labelled_criteria()
     if undescribed := [name for name in labelled if name not in settings.criteria]:
         advice = "give --guideline TEXT, or add [criteria.NAME] with a guideline to jurat.toml"
@@ -74,7 +75,7 @@ def _drafts(settings: Settings, scorecard: Scorecard, items: Mapping[str, Item])
             raise BadInput(f"a judge needs the guideline of {quoted(undescribed)}: {advice}")
         log.warning("%s will not be judged: %s", quoted(undescribed), advice)
     cases = [(name, case) for name in labelled if name in settings.criteria for case in scorecard.cases(name)]
-    if textless := list(dict.fromkeys(case.item_id for _, case in cases if case.item_id not in items or case.attempt)):
+    if textless := list(dict.fromkeys(case.item_id for _, case in cases if not case.item)):
         raise BadInput(f"{len(textless):,} labelled drafts have no text among the items: {quoted(textless[:5])}")
     for name, case in cases:
         if wrong := [
@@ -83,7 +84,7 @@ def _drafts(settings: Settings, scorecard: Scorecard, items: Mapping[str, Item])
             raise BadInput(
                 f"{case.item_id!r} has the label {wrong[0]!r}, which is not on the scale of [criteria.{name}]"
             )
-    return [(name, items[case.item_id]) for name, case in cases]
+    return [(name, case.item) for name, case in cases if case.item]
 
 
 def _model_settings(settings: Settings, judge: str) -> ModelSettings:
@@ -105,7 +106,11 @@ def _model_settings(settings: Settings, judge: str) -> ModelSettings:
 
 
 async def _compare_reasons(scorecard: Scorecard, meta_judge: Model, judge: Judge, name: str, item: Item) -> None:
-    case = scorecard.cases_of(item.item_id)[judge.rubric.criterion, item.attempt]
+    case = next(
+        case
+        for case in scorecard.cases_of(item.item_id)
+        if case.criterion == judge.rubric.criterion and case.fingerprint == item.fingerprint
+    )
     with_judge, among_raters = reasons_to_compare(case, case.verdicts[name, None], judge.criterion.pass_mark)
     for pair in with_judge + among_raters:
         same = pair[0] == pair[1] or (await same_reason(meta_judge, judge.rubric.guideline, *pair)).same

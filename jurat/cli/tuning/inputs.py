@@ -7,6 +7,7 @@ from jurat.files.benchmark import read_drafts
 from jurat.files.layout import quoted
 from jurat.files.marks import Vocabulary
 from monitoring.scorecard.benchmark import labelled_drafts
+from monitoring.scorecard.join import naming_their_items
 from schemas.errors import BadInput
 from schemas.labels import Item, Label, Source
 from schemas.settings import Settings
@@ -18,7 +19,15 @@ _NOT_OF_LABELS = ("id", "context", "source")
 def read_labelled(
     items_path: str, labels_path: str | None, args: argparse.Namespace, settings: Settings, source: Source | None
 ) -> tuple[list[Item], list[tuple[Item | None, Label]]]:
-    """The texts, and each label with its text. With no `labels_path`, the labels are in the file of texts."""
+    """The texts, and each rater's last label on each, with its text."""
+    items, labels = read_texts_and_labels(items_path, labels_path, args, settings, source)
+    return items, labelled_drafts(items, labels, args.draft)
+
+
+def read_texts_and_labels(
+    items_path: str, labels_path: str | None, args: argparse.Namespace, settings: Settings, source: Source | None
+) -> tuple[list[Item], list[Label]]:
+    """Each label names its text by a fingerprint. With no `labels_path`, the labels are in the file of texts."""
     one_file = labels_path in (None, items_path)
     if one_file and items_path == "-":
         raise BadInput("a file with both texts and labels is read twice, so it cannot be standard input")
@@ -37,10 +46,9 @@ def read_labelled(
     }
     withheld = [*(file.mark_columns if one_file else ()), *args.columns.values(), *Label.model_fields, "split"]
     items = read_drafts(items_path, of_items, withheld, source)
-    labelled = list(labelled_drafts(items, labels))
-    if not any(item for item, _ in labelled):
+    if {item.item_id for item in items}.isdisjoint(label.item_id for label in labels):
         found, wanted = [item.item_id for item in items[:3]], [label.item_id for label in labels[:3]]
         raise BadInput(
             f"{items_path}: no text has a label; its ids begin {quoted(found)}, and the labels' {quoted(wanted)}"
         )
-    return items, labelled
+    return items, naming_their_items(labels, items, args.draft)

@@ -82,9 +82,10 @@ async def get_decision(request: web.Request) -> web.Response:
             raise web.HTTPGone(text=ERASED)
         traffic = services.traffic
         await traffic.ready()
-        if not (raw := traffic.view.raw_decision(id)):
+        since = services.waiter.expired_before()
+        if not (raw := traffic.view.raw_decision(id, since)):
             await traffic.catch_up()
-            raw = traffic.view.raw_decision(id)
+            raw = traffic.view.raw_decision(id, since)
     if not raw or not scope.covers(orjson.loads(raw).get("generator")):
         raise web.HTTPNotFound(
             text="no decision has this id: it is unknown, on its way, a dead letter, expired, or another generator's"

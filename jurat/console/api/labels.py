@@ -14,6 +14,7 @@ from jurat.console.services import CONFIRM_SECONDS, services_of
 from schemas.access import Grant
 from schemas.errors import BadInput
 from schemas.labels import Label
+from schemas.names import folded
 from schemas.settings.gate import Criterion
 from schemas.topics import Topic
 from workers.review.tasks import fault_in
@@ -39,7 +40,7 @@ async def post_labels(request: web.Request) -> web.Response:
 
 def _admit_label(person: Grant, criteria: Mapping[str, Criterion], fields: Any) -> Label:
     label = Label.admit_fields({"rater": person.name} | fields if isinstance(fields, dict) else fields)
-    if label.rater != person.name:
+    if folded(label.rater) != folded(person.name):
         raise BadInput(f"rater: this token labels as {person.name!r}; leave the field out")
     if person.role == "rater" and (given := [name for name in _SAMPLING if getattr(label, name) is not None]):
         raise BadInput(f"{given[0]}: a rater's token cannot set this; the round that drew the draft supplies it")

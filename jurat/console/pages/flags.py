@@ -6,6 +6,7 @@ from jurat.console.forms import form_of
 from jurat.console.guard import PERSON
 from jurat.console.rendering import page, see
 from jurat.console.services import services_of
+from monitoring.scorecard.drafts import Reference
 
 _SHOWN = 100
 
@@ -20,7 +21,10 @@ async def get_flags(request: web.Request) -> web.Response:
     return await page(
         request,
         "flags",
-        waiting=[(flag, reviews.item(flag.item_id, flag.attempt)) for flag in waiting[:_SHOWN]],
+        waiting=[
+            (flag, reviews.item(flag.item_id, Reference(flag.attempt, flag.fingerprint), flag.at))
+            for flag in waiting[:_SHOWN]
+        ],
         total=len(waiting),
         closed=[(flag, closure) for flag, closure in flags if closure][:_SHOWN],
         criteria=list(services.settings.criteria),

@@ -57,14 +57,13 @@ def _by_date(figures: Mapping[str, Scores], rounds: Mapping[str, Round]) -> Mapp
 async def get_disagreements(request: web.Request) -> web.Response:
     services, step = services_of(request), _DISAGREEMENTS_ON_A_PAGE
     reading = await services.figures.disagreements.get()
-    reviews = await services.reviews.ready()
     name, start = request.query.get("criterion") or None, number(request.query, "start") or 0
     found = [each for each in reading.value or () if name in (None, each.criterion)]
     return await page(
         request,
         "disagreements",
         reading=reading,
-        rows=[(each, reviews.item(each.case.item_id, each.case.attempt)) for each in found[start : start + step]],
+        rows=[(each, each.case.item) for each in found[start : start + step]],
         name=name,
         criteria=services.settings.criteria,
         paging=Paging(start, step, len(found)),

@@ -95,7 +95,8 @@ async def post_task(request: web.Request) -> web.Response:
     notes: list[Note] = [Skip(task=task.key, rater=rater)] if skipping else []
     if note:
         id = hashlib.blake2b(f"{task.key}\0{rater}\0{note}".encode(), digest_size=6).hexdigest()
-        notes.append(Flag(id=id, item_id=item.item_id, attempt=item.attempt, rater=rater, note=note))
+        draft = {"item_id": item.item_id, "attempt": item.attempt, "fingerprint": item.fingerprint}
+        notes.append(Flag.model_validate(draft | {"id": id, "rater": rater, "note": note}))
     try:
         await asyncio.wait_for(queue.record(labels, notes), CONFIRM_SECONDS)
     except TimeoutError:
@@ -106,7 +107,7 @@ async def post_task(request: web.Request) -> web.Response:
 
 async def _task_of(request: web.Request) -> tuple[ReviewQueue, Task, Item]:
     queue = await services_of(request).queue.refresh()
-    if (task := queue.task(request.match_info["task"], request[PERSON].name)) and (item := queue.item(task)):
+    if (task := queue.task(request.match_info["task"])) and (item := queue.item(task)):
         return queue, task, item
     raise web.HTTPNotFound(text="this text is no longer up for review")
 
@@ -150,7 +151,7 @@ async def _show(
         text=item.text,
         context=item.context,
         questions=questions,
-        correcting=rater in task.raters,
+        correcting=task.is_answered_by(rater),
         previous=earlier[0] if earlier else None,
         answered=len(answered),
         left=len(queue.open_to(rater)),

@@ -4,6 +4,7 @@ import asyncio
 import io
 import shutil
 import tempfile
+from collections import Counter
 from pathlib import Path
 from urllib.parse import quote
 
@@ -16,6 +17,7 @@ from jurat.console.services import services_of
 from jurat.console.sheets import HEADER, read_sheet, sheet_rows
 from jurat.files import write_csv
 from schemas.errors import BadInput
+from workers.review.imports import FATES, Imported, import_labels
 from workers.review.rounds import start_round
 
 routes = web.RouteTableDef()
@@ -29,6 +31,7 @@ async def get_rounds(request: web.Request) -> web.Response:
 async def _show(request: web.Request, problem: BadInput | None = None) -> web.Response:
     services = services_of(request)
     grants = (await services.access.ready()).grants()
+    counts = Counter({fate: number(request.query, fate) or 0 for fate in FATES})
     return await page(
         request,
         "rounds",
@@ -37,7 +40,7 @@ async def _show(request: web.Request, problem: BadInput | None = None) -> web.Re
         rounds=(await services.queue.refresh()).progress(),
         review=services.settings.review,
         people=len({each.name for each in grants if each.role != "generator"}),
-        imported=number(request.query, "imported"),
+        imported=Imported(counts).summary() if counts.total() else None,
     )
 
 
@@ -81,14 +84,13 @@ async def post_sheet(request: web.Request) -> web.Response:
     queue, rater = await services.queue.refresh(), (await form_of(request)).get("rater")
     if not isinstance(upload, web.FileField):
         return await _show(request, BadInput("choose the sheet to bring back"))
-    raters = await services.raters()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "sheet.csv")
         with path.open("wb") as copy:
             shutil.copyfileobj(upload.file, copy)
         try:
-            labels = await asyncio.to_thread(read_sheet, path, queue, raters, services.settings.criteria, rater)
+            labels = await asyncio.to_thread(read_sheet, path, queue, services.settings.criteria, rater)
         except BadInput as problem:
             return await _show(request, BadInput(str(problem).replace(str(path), upload.filename)))
-    await queue.record(labels)
-    return see("/rounds", imported=len(labels))
+    counts = (await import_labels(services.scorecard, labels)).counts
+    return see("/rounds", **{fate: counts[fate] for fate in FATES})

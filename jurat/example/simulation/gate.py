@@ -72,7 +72,10 @@ class Dice:
         )
 
     def labels(self, round: Round, drawn: RoundItem, raters: Sequence[str]) -> Iterator[Label]:
-        text, where = self.texts[drawn.item_id], drawn.model_dump(include={"item_id", "attempt", "weight"})
+        text, where = (
+            self.texts[drawn.item_id],
+            drawn.model_dump(include={"item_id", "attempt", "fingerprint", "weight"}),
+        )
         for rater in raters:
             for name in CRITERIA:
                 fails = self.random.random() < (1 - _RATER_MISSES if name in text.flaws else _RATER_IMAGINES)

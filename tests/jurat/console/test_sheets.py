@@ -78,7 +78,7 @@ async def test_a_sheet_with_a_wrong_row_is_refused_whole_with_its_line(site):
             )
         assert "label column is empty" in (await upload(editor, saved([first, second]))).words
         assert await site.read("labels") == []
-        assert "Imported 1 label." in (await upload(editor, saved([good, second]))).words
+        assert "Labels: 1 new, 0 unchanged, 0 replaced." in (await upload(editor, saved([good, second]))).words
 
 
 async def test_a_text_is_finished_only_when_every_criterion_is_answered(site):
@@ -106,5 +106,10 @@ async def test_one_person_is_one_rater_in_any_letter_case_by_any_route(site):
     await site.run(
         "benchmark", "import", site.write("c.jsonl", [answer | {"id": "c", "text": "C", "rater": "RATER-B"}])
     )
-    assert [each["rater"] for each in await site.read("labels")] == ["Rater-A", "Rater-A", "Rater-B", "Rater-B"]
+    assert [each["rater"] for each in (await site.run("labels", "export")).lines] == [
+        "RATER-A",
+        "RATER-A",
+        "Rater-B",
+        "Rater-B",
+    ]
     assert (await site.run("token", "create", "rater-b", "--role", "rater", "--json")).json["name"] == "Rater-B"

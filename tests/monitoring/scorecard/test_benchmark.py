@@ -1,7 +1,8 @@
 from collections import Counter
 
-from monitoring.scorecard.benchmark import build_benchmark, labelled_drafts, split_of
+from monitoring.scorecard.benchmark import build_benchmark, labelled_drafts, labelled_in, split_of
 from monitoring.scorecard.rubric_score import Answer, compared
+from monitoring.scorecard.scorecard import Scorecard
 from schemas.labels import Item, Label, Round, RoundItem
 from schemas.settings.gate import Criterion
 from schemas.settings.tuning import TuningSettings
@@ -96,8 +97,12 @@ def test_the_level_on_traffic_undoes_the_tilt_of_a_round_and_leaves_out_written_
     items = [Item(item_id=name, text=name) for name in ("dropped-1", "dropped-2", "dropped-3", "served")]
     items.append(Item(item_id="written", text="written", source="adversarial"))
     drawn = [RoundItem(item_id=item.item_id, weight=9 if item.text == "served" else 1) for item in items[:4]]
-    labelled = labelled_drafts(items, [label(item.item_id, "fail") for item in items])
-    examples = build_benchmark("c", CRITERION, labelled, USUAL, rounds=[Round(id="r", items=drawn)]).examples
+    scorecard = Scorecard()
+    scorecard.add_round(Round(id="r", items=drawn))
+    for item in items:
+        scorecard.add_item(item)
+        scorecard.add_label(label(item.item_id, "fail"))
+    examples = build_benchmark("c", CRITERION, labelled_in(scorecard), USUAL).examples
     answers = {each: Answer("fail", "", each.item.text.startswith("dropped")) for each in examples}
     found = compared(answers, answers)
     assert found["after"]["specificity"].value == 3 / 5

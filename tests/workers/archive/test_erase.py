@@ -4,6 +4,7 @@ from contextlib import closing, suppress
 
 from jurat.cli.connect import configured_rubrics
 from jurat.embedded.broker import run_broker
+from monitoring.scorecard.join import Join
 from schemas.assignments import Flag
 from schemas.labels import Finding, Item, Round, RoundItem
 from schemas.rubrics import Anchor
@@ -26,12 +27,17 @@ async def raw(site, topic):
     return [entry async for entry in (await site.kafka()).read(topic)]
 
 
+def current_labels(view):
+    ids = filter(None, map(view.labelled_id, view.changed_since(0)))
+    return [answer.label for each in ids for answer in Join(view.records(each)).answers.values()]
+
+
 async def replayed(site, folder):
     """The labels that a view built from nothing holds."""
     async with site.runtime() as process:
         with closing(ReviewView(folder)) as view:
             await Follower(process.runtime, process.kafka, view).ready()
-            return {(each.item_id, each.rater): each.label for each in view.labels()}
+            return {(each.item_id, each.rater): each.label for each in current_labels(view)}
 
 
 async def test_an_id_leaves_the_topics_the_live_rubric_the_views_and_the_cache(site):
@@ -62,7 +68,7 @@ async def test_an_id_leaves_the_topics_the_live_rubric_the_views_and_the_cache(s
         assert erased.json["records"] == {"items": 2, "labels": 2, "rounds": 2, "rubrics": 1, "votes": 1}, erased.err
         await asyncio.gather(store.follower.catch_up(), reviews.catch_up())
         assert store.history.live["grounded"].anchors == anchors[1:]
-        assert [(each.item_id, each.label) for each in reviews.view.labels()] == [(kept, "fail")]
+        assert [(each.item_id, each.label) for each in current_labels(reviews.view)] == [(kept, "fail")]
         on_disk = [
             file.name for file in site.settings.data_dir.rglob("*.sqlite*") if SECRET.encode() in file.read_bytes()
         ]

@@ -4,13 +4,9 @@ from datetime import timedelta
 import pytest
 
 from schemas.errors import BadInput
-from schemas.labels import Item
 from schemas.record import now
-from tests.support import console
 from tests.support.panels import decision, label
-from workers.review.raters import Raters
 from workers.review.rounds import start_round
-from workers.tuning.benchmark import add_to_benchmark
 from workers.views.draw import draw_sample
 
 OUTCOMES = ["served"] * 7 + ["revised"] * 2 + ["dropped"]
@@ -31,7 +27,7 @@ async def test_a_round_is_stratified_seeded_and_weighted_back_to_every_draft(sit
             draw_sample(live.traffic.view, round.model_copy(update={"seed": seed}), settings, 30)[0] for seed in (0, 1)
         )
         texts = {
-            live.reviews.view.item(one.item_id).text.split(" of")[0]
+            live.reviews.view.items(one.item_id)[0].text.split(" of")[0]
             for one in round.items
             if "served" not in one.stratum
         }
@@ -89,14 +85,3 @@ async def test_unsure_drafts_get_a_queue_whose_labels_stay_out_of_the_figures(si
 
     assert (round["queue"], [one["item_id"] for one in round["items"]]) == ("low_confidence", ["1"])
     assert figures.criteria["grounded"].items == 1
-
-
-async def test_an_imported_text_and_a_live_one_never_share_an_id(site):
-    await site.publish("items", Item(item_id="a", text="An imported text.", source="adversarial"))
-    await site.publish("decisions", console.decision("a", "A live text."), console.decision("b", "Another."))
-    async with site.runtime() as process:
-        with pytest.raises(BadInput, match="in a decision"):
-            await add_to_benchmark(
-                process.scorecard, process.rubrics, Raters([]), [Item(item_id="b", text="Other words.")], []
-            )
-        assert [each.item_id for each in (await start_round(process.scorecard, process.runtime.now)).items] == ["b"]

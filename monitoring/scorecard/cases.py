@@ -1,0 +1,104 @@
+"""A labelled draft as the figures see it: its panel, its verdicts, and how many drafts it stands for."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+
+from monitoring.scorecard.drafts import Draft, Judge
+from monitoring.scorecard.join import Answer, Join
+from schemas.gate import Verdict
+from schemas.labels import Item, Label, Round, RoundItem
+from schemas.record import now
+
+
+@dataclass(slots=True)
+class Case:
+    """One draft on one criterion, with everything said about it."""
+
+    item_id: str
+    attempt: int
+    arrived: int
+    """Where its first label came among all labels."""
+    labels: dict[str, Label]
+    verdicts: dict[Judge, Verdict]
+    same_reason: Mapping[str, bool]
+    weight: float = 1
+    round: str | None = None
+    generator: str | None = None
+    new: bool = False
+    served: bool = False
+    unseen: float = 0
+    """How many drafts that the judge failed are hidden behind this one, with no labelled draft to stand for them."""
+    criterion: str = ""
+    fingerprint: str | None = None
+    item: Item | None = None
+
+
+def cases_of(
+    join: Join, rounds: Mapping[str, Round], new_item_days: float, spelling: Callable[[str], str]
+) -> dict[tuple[Draft, str], Case]:
+    """By draft and criterion, the labels that are of a sample of traffic."""
+    panels: defaultdict[tuple[Draft, str], list[Answer]] = defaultdict(list)
+    for (draft, criterion, _), answer in join.answers.items():
+        traffic = answer.round in rounds or all(item.source == "sampled" for item in draft.copies)
+        # Raters' agreement needs no text, so the labels of an id that is not on record still count.
+        if answer.sampled and traffic and join.mismatch(draft) in (None, "unknown_id"):
+            panels[draft, criterion].append(answer)
+    cases = {}
+    for (draft, criterion), answers in panels.items():
+        item = draft.item
+        given = [label for answer in answers for label, round in answer.history if round == answer.round]
+        case = cases[draft, criterion] = Case(
+            answers[0].label.item_id,
+            draft.attempt,
+            min(answer.arrived for answer in answers),
+            {spelling(answer.label.rater): answer.label for answer in answers},
+            draft.verdicts.get(criterion, {}),
+            join.records.same_reason,
+            criterion=criterion,
+            fingerprint=draft.fingerprint,
+            item=item,
+        )
+        unseen = None
+        for label in sorted(given, key=lambda label: label.round is not None):
+            case.weight, case.round = label.weight or case.weight, label.round or case.round
+            case.generator = label.generator or case.generator
+            case.new = case.new if label.new is None else label.new
+            unseen = unseen if label.unseen is None else label.unseen
+        if asked := [rounds[each.round] for each in answers if each.round and each.round in rounds]:
+            round = max(asked, key=lambda round: round.created_at)
+            outside = any(answer.given_in(None) for answer in answers)
+            case.weight = _weight(join.drawn.get(draft, {}).get(round.id, []), outside) or case.weight
+            case.round, unseen = None if outside else round.id, round.unseen
+        if unseen is None and case.weight == 1:
+            unseen = _replaced_unlabelled(draft, [other for other, name in panels if name == criterion], join)
+        case.unseen = unseen or 0
+        if item:
+            case.generator = item.generator or case.generator
+            case.served = item.last and item.outcome in ("served", "revised")
+            if item.item_added_at:
+                case.new = (item.decided_at or now()) - item.item_added_at <= timedelta(days=new_item_days)
+    return cases
+
+
+def _weight(places: list[RoundItem], labelled_outside: bool) -> float:
+    """The weight of a draft that a round drew and that was labelled in it.
+
+    A draft that has labels from outside any round counts whether it is drawn or not, so its inclusion probability is 1,
+    and it stands for itself in place of 1 ÷ probability drafts (Horvitz and Thompson's estimator). The rest of its
+    weight is its share of the drafts that revisions replaced, which only a round gives.
+    """
+    weight = sum(place.weight or 0 for place in places)
+    if not (labelled_outside and weight):
+        return weight
+    drawn_for = sum(1 / place.probability if place.probability else place.weight or 0 for place in places)
+    return 1 + max(0, round(weight - drawn_for, 9))
+
+
+def _replaced_unlabelled(draft: Draft, labelled: list[Draft], join: Join) -> int:
+    """How many of the drafts that came before this one have no label."""
+    if not draft.attempt or not (draft.copies or any(v.attempt < draft.attempt for v, _ in join.records.verdicts)):
+        return 0
+    seen = {attempt for other in labelled if other.decided_at == draft.decided_at for attempt in other.attempts}
+    return draft.attempt - sum(attempt < draft.attempt for attempt in seen)
