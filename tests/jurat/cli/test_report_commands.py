@@ -81,7 +81,9 @@ async def test_the_output_of_jurat_judge_gives_verdicts_and_outcomes(offline):
     texts = offline.write("t.jsonl", [{"id": "a", "text": "Sound."}, {"id": "b", "text": "A FLAW."}, {"id": "c"}])
     decisions = offline.write("d.jsonl", (await offline.run("judge", texts)).lines)
     labels = offline.write("l.jsonl", [label("a", "pass"), label("b", "fail")])
-    found = (await offline.run("report", "--labels", labels, "--decisions", decisions, "--json")).json
+    command = ("report", "--labels", labels, "--decisions", decisions, "--json")
+    assert "--draft first" in (await offline.run(*command)).err
+    found = (await offline.run(*command, "--draft", "last")).json
 
     assert found["bad_served"]["overall"]["value"] == 0.5
     assert [rate["value"] for rate in found["pass_rate_by_attempt"]["(unnamed)"]] == [0.5, 1]
@@ -134,8 +136,8 @@ async def test_imported_labels_come_back_out_and_give_the_live_figures(site):
     (site.folder / "in.csv").write_text("id,ana,bo\n" + "".join(f"{n},yes,{'yes' if n else 'no'}\n" for n in range(6)))
     (site.folder / "bad.csv").write_text("id,ana\n8,4\n9,5\n")
 
-    assert "Imported 12" in (await site.run("labels", "import", "in.csv")).err
-    assert "Imported 0" in (await site.run("labels", "import", "in.csv")).err
+    assert "12 new" in (await site.run("labels", "import", "in.csv", "--draft", "last")).err
+    assert "0 new, 12 unchanged" in (await site.run("labels", "import", "in.csv", "--draft", "last")).err
     assert (await site.run("labels", "import", "bad.csv")).code == 2
     await site.run("labels", "export", "out.csv", "--judgments", "verdicts.csv")
     from_files = (await site.run("report", "--labels", "out.csv", "--judgments", "verdicts.csv", "--json")).json

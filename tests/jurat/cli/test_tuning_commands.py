@@ -60,7 +60,7 @@ async def test_input_that_cannot_be_tuned_on_is_refused_before_any_call(offline,
 async def test_the_benchmark_survives_export_and_import_and_live_tuning_proposes_once(site, model):
     model.script = blind_spots.script
     assert (
-        "Imported 100 texts and 100 labels"
+        "Texts: 100 new. Labels: 100 new"
         in (await site.run("benchmark", "import", write_sheet(site.folder / "s.csv"))).err
     )
     shown = (await site.run("benchmark", "show", "--json")).json["criteria"][CRITERION]
@@ -68,7 +68,10 @@ async def test_the_benchmark_survives_export_and_import_and_live_tuning_proposes
     assert sum(split["items"] for split in shown["splits"].values()) == shown["fails"] + shown["passes"] == 100
     for name in ("out.csv", "out.jsonl"):
         await site.run("benchmark", "export", name)
-        assert "Imported 0 texts and 0 labels" in (await site.run("benchmark", "import", name)).err
+        assert (
+            "Texts: 0 new. Labels: 0 new, 100 unchanged, 0 replaced"
+            in (await site.run("benchmark", "import", name)).err
+        )
     clash = site.write(
         "clash.jsonl", [{"id": "item-0", "text": "Other.", "criterion": CRITERION, "rater": "r", "label": "pass"}]
     )
