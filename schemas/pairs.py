@@ -25,6 +25,7 @@ _MODEL_NAME = re.compile(
     # These are also people's names, so a version or a size must follow.
     r"|(palm|phi|falcon|gemini|gemma|grok|claude|mi[sx]tral)[-_ /]?"
     r"(v?\d+[a-z]*|pro|flash|opus|sonnet|haiku|instant|tiny|small|medium|large|nemo)"
+    r"|(palm|falcon|gemini|gemma|grok|mi[sx]tral)(?=/)"
     r")(?![^\W\d_])",
     re.IGNORECASE,
 )

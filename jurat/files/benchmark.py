@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError, model_validator
 
 from jurat.files import Layout, Row, cells, layout_of, read_rows, record_reader
 from jurat.files.explanations import FIELDS, ExplanationReader
+from jurat.files.source import opened, read_chunks
 from schemas.errors import BadInput, describe
 from schemas.labels import Item, ReasonPair, Source, same_content
 from schemas.names import folded
@@ -64,7 +65,7 @@ _SAME |= dict.fromkeys(("different", "false", "no", "n", "0"), False)
 
 def read_reason_pairs(path: str | Path, columns: Mapping[str, str]) -> list[ReasonPair]:
     read, pairs = record_reader(ReasonPair), []
-    for row in read_rows(path, layout_of(ReasonPair, columns, _PAIR_ALIASES)):
+    for row in read_rows(path, layout_of(ReasonPair, columns, **_PAIR_ALIASES)):
         if (same := _SAME.get(folded(str(said := row.fields.get("same", ""))))) is None:
             raise row.error(f"same: {cells.shown(said)} is not same, different, yes or no")
         pairs.append(read(replace(row, fields=row.fields | {"same": same})))
@@ -93,11 +94,8 @@ class _RubricFile(BaseModel):
 
 def read_rubric_file(path: str | Path) -> dict[str, FiledRubric]:
     try:
-        return _RubricFile.model_validate_json(Path(path).read_text(encoding="utf-8-sig")).criteria
-    except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise BadInput(f"{path}: not UTF-8 text; save it as UTF-8") from None
+        with opened(path) as binary:
+            return _RubricFile.model_validate_json("".join(map("".join, read_chunks(str(path), binary)))).criteria
     except ValidationError as error:
         raise BadInput(f"{path}: not from `jurat tune --json` or `jurat rubric export`: {describe(error)}") from None
 

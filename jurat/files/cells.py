@@ -1,4 +1,4 @@
-"""Numbers, dates and JSON as they are typed into a cell. Each raises BadInput with the cause."""
+"""Numbers, dates and JSON as they are typed into a cell, or BadInput with the cause; and texts that are no formula."""
 
 import re
 import unicodedata
@@ -17,6 +17,8 @@ _DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
 _COMMA_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _POINT_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}((\.\d{3})+,\d*|(\.\d{3}){2,})")
 _LOOKS_LIKE_JSON = re.compile(r'\s*(\{\s*["\'“}]|\[\s*(["{\[\]]|[-\d.,\s]+\]\s*$))')
+# Apostrophes already in front count too, so that taking one off always restores the text.
+_FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
 
 
 def shown(value: object) -> str:
@@ -98,3 +100,11 @@ def _zone(name: str | None, offset: int | None) -> int | None:
 def json_or_text(cell: str) -> Any:
     """The object or list in a cell, or its text if it does not set out to be one."""
     return parse(cell) if _LOOKS_LIKE_JSON.match(cell) else cell
+
+
+def escape(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unescape(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jurat.files import cells
-from jurat.files.formats import try_rows
+from jurat.files.formats import read_rows
 from jurat.files.headers import PART_OF, SHOWN, holds_answers, why_column
 from jurat.files.layout import Layout, quoted
 from jurat.files.records import layout_of, record_reader
@@ -19,8 +19,8 @@ from schemas.names import folded, plain
 
 log = logging.getLogger(__name__)
 
-ALIASES = {"id": ("item_id", "explanation_id"), "generator": ("model",), "item_added_at": ("added_at",)}
-FIELDS = layout_of(Explanation, aliases={**ALIASES, **aliases.ALIASES}).fields
+_ALIASES = {"id": ("item_id", "explanation_id"), "generator": ("model",), "item_added_at": ("added_at",)}
+FIELDS = layout_of(Explanation, None, **_ALIASES, **aliases.ALIASES).fields
 _VERDICTS = ("pass", "fail", "passed", "failed", "accept", "reject")
 
 
@@ -28,7 +28,7 @@ def read_explanations(
     path: str | Path, columns: Mapping[str, str] | None = None
 ) -> Iterator[tuple[str, str | None, Explanation | BadInput]]:
     """For each row: where it is, its id if it has one, and its explanation or its error."""
-    rows = list(try_rows(path, layout := Layout(FIELDS, ("id", "text"), columns)))
+    rows = list(read_rows(path, layout := Layout(FIELDS, ("id", "text"), columns), faulty=True))
     read = ExplanationReader(rows, layout)
     for row in rows:
         named = row.fields.get("id")
@@ -69,28 +69,25 @@ class ExplanationReader:
         if unsure := [header for header in others if header in marks or holds_answers(header) is None]:
             raise BadInput(
                 f"{rows[0].file}: {quoted(unsure)} may hold people's answers, which the judge must not see. For each, "
-                f"add --column metadata.NAME=HEADER to hide it, or --column context.NAME=HEADER if it holds facts"
+                "add --column metadata.NAME=HEADER to hide it, or --column context.NAME=HEADER if it holds facts"
             )
         return others
 
     def __call__(self, row: Row) -> Explanation:
-        fields = {name: value for name, value in row.fields.items() if name in Explanation.model_fields}
+        if row.fault:
+            raise row.error(row.fault)
+        fields = {name: value for name, value in row.fields.items() if name in FIELDS}
         if row.separator:
             fields.setdefault("id", "" if "id" in row.columns else f"line-{row.line}")
         else:
             fields |= {name: value for name, value in row.fields.items() if name in self._unknown}
-        try:
-            aliases.refuse_turns(self._layout.read_from.get("text", "text"), fields.get("text"))
-            parts = [
-                (header, self._paths[header], cell) for header, cell in row.fields.items() if header in self._paths
-            ]
-            for name in {path[0] for _, path, _ in parts} & fields.keys():
-                given = _value(row, name, fields[name])
-                fields[name] = given if isinstance(given, dict) else {} if given is None else {name: given}
-            for header, path, cell in parts:
-                _put(fields, path, _value(row, header, cell))
-        except BadInput as error:
-            raise row.error(error) from None
+        row.read(aliases.refuse_turns, self._layout.read_from.get("text", "text"), fields.get("text"))
+        paths = {header: self._paths[header] for header in row.fields if header in self._paths}
+        for name in {path[0] for path in paths.values()} & fields.keys():
+            given = _value(row, name)
+            fields[name] = given if isinstance(given, dict) else {} if given is None else {name: given}
+        for header, path in paths.items():
+            row.read(_put, fields, path, _value(row, header))
         return self._read(replace(row, fields=fields))
 
 
@@ -99,11 +96,8 @@ def _mostly_verdicts(rows: Sequence[Row], header: str) -> bool:
     return 2 * sum(word in _VERDICTS for word in words) > len(words)
 
 
-def _value(row: Row, header: str, cell: Any) -> Any:
-    try:
-        return cells.json_or_text(cell) if row.separator else cell
-    except BadInput as error:
-        raise BadInput(f"{header}: {error}") from None
+def _value(row: Row, header: str) -> Any:
+    return row.read(cells.json_or_text, row.fields[header], about=header) if row.separator else row.fields[header]
 
 
 def _put(into: Any, path: list[str], value: Any) -> None:

@@ -49,14 +49,9 @@ def _text_blocks(file: str, chunks: Iterator[list[str]], layout: Layout) -> Iter
     return table_blocks(file, chain.from_iterable(whole_lines(file, chunks)), layout)
 
 
-def try_rows(path: str | Path, layout: Layout) -> Iterator[Row]:
-    """Every row, those with a `fault` too."""
-    return chain.from_iterable(map(Block.rows, try_blocks(path, layout)))
-
-
-def read_rows(path: str | Path, layout: Layout) -> Iterator[Row]:
-    """Every row, or BadInput at the first that cannot be read."""
-    for row in try_rows(path, layout):
-        if row.fault:
+def read_rows(path: str | Path, layout: Layout, *, faulty: bool = False) -> Iterator[Row]:
+    """Every row, or BadInput at the first that cannot be read. With `faulty`, such a row comes with its `fault`."""
+    for row in chain.from_iterable(map(Block.rows, try_blocks(path, layout))):
+        if row.fault and not faulty:
             raise row.error(row.fault)
         yield row

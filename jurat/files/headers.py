@@ -9,7 +9,7 @@ from schemas.pairs import named_like_a_model
 
 Side = Literal["person", "judge", "nobody"]
 
-WHY = ("rationale", "reason", "comment", "comments", "why", "note", "notes")
+WHY = ("rationale", "reason", "comment", "comments", "why", "note", "notes", "remark", "remarks")
 PART_OF = re.compile(r"(context|metadata)\s*[.:]\s*(.+)", re.IGNORECASE)
 SHOWN = re.compile(r"Input\.|INPUT:")
 ANSWERED = re.compile(r"Answer\.|OUTPUT:")

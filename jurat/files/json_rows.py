@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from functools import lru_cache, partial
-from itertools import chain, compress, islice
+from itertools import chain, compress
 from typing import Any
 
 import ijson
@@ -23,6 +23,8 @@ Parsed = tuple[list[int], list[Any]]
 _TOO_DEEP = f"nested deeper than the limit of {limits.NESTING} levels"
 _HALF_A_PAIR = re.compile(r"(?<!\\)(\\\\)*\\ud[89ab]..(?=[^\\]|\\[^u]|\\u[^d]|\\ud[^c-f])", re.IGNORECASE)
 """ijson would read it as a question mark."""
+_OBJECT_LINES = re.compile(r"(?=[\s\S]).*\n?(?:[^{\n]*+\n)*+")
+"""A line, and those after it that open no object. ijson gives no positions, so it is fed these one by one."""
 _from_json = partial(from_json, allow_inf_nan=False, cache_strings="keys")
 
 
@@ -52,19 +54,13 @@ def _value_or_error(line: str) -> Any:
         return error
 
 
-def document_values(file: str, chunks: Iterator[list[str]]) -> Iterator[Parsed]:
-    elements = _elements(file, chain.from_iterable(chunks))
-    while some := list(islice(elements, 256)):
-        yield [line for line, _ in some], [value for _, value in some]
-
-
-def _elements(file: str, lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
+def document_values(file: str, chunks: Iterable[list[str]]) -> Iterator[Parsed]:
     """Of an array, or values that follow one another, each with its first line. `ijson.items` has no limit of depth."""
     line, first, size = 1, 1, 0
 
     def pieces() -> Iterator[bytes]:
         nonlocal line, size
-        for text in lines:
+        for text in chain.from_iterable(map(_OBJECT_LINES.findall, map("".join, chunks))):
             if "\\u" in text and _HALF_A_PAIR.search(text):
                 raise located(file, line, "not valid JSON: half of a surrogate pair")
             for at in range(0, len(text), CHUNK_CHARS):
@@ -72,60 +68,61 @@ def _elements(file: str, lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
                     raise located(file, first, f"{TOO_LONG}; write one record a line")
                 size += len(piece := text[at : at + CHUNK_CHARS])
                 yield piece.encode()
-            line += text.endswith(("\n", "\r"))
+            line += text.count("\n")
 
     builder = ijson.ObjectBuilder()
-    open_values = builder.containers
+    open_values, add, lines, values = builder.containers, builder.event, [], []
     try:
         for event, value in ijson.basic_parse(ijson.from_iter(pieces()), multiple_values=True):
             if not open_values:
                 if event in ("start_array", "end_array"):
                     continue
                 first, size = line, 0
-            builder.event(event, float(value) if type(value) is Decimal else value)
+            add(event, float(value) if type(value) is Decimal else value)
             if not open_values:
-                yield first, builder.value
+                lines.append(first)
+                values.append(builder.value)
+                if len(lines) == 256:
+                    yield lines, values
+                    lines, values = [], []
             elif len(open_values) > 2 * limits.NESTING:
                 raise located(file, line, _TOO_DEEP)
     except (ijson.JSONError, ValueError, ArithmeticError) as error:
         raise located(file, line, f"not valid JSON: {str(error).partition(chr(10))[0][:80]}") from None
+    yield lines, values
 
 
 def json_blocks(file: str, parsed: Iterable[Parsed], layout: Layout) -> Iterator[Block]:
-    unseen, last_keys = set(layout.columns), None
+    seen: dict[str, None] = {}
 
     @lru_cache(maxsize=1024)
     def renamed(keys: tuple[str, ...]) -> tuple[str, ...] | BadInput:
-        nonlocal last_keys
-        last_keys = keys
+        seen.update(dict.fromkeys(keys if layout.columns else ()))
         try:
-            names = tuple(layout.names(keys))
+            return tuple(layout.names(keys))
         except BadInput as error:
             return error
-        unseen.difference_update(names)
-        return names
 
     for lines, values in _unwrapped(parsed, layout):
         if set(map(type, values)) == {dict}:
             present = tuple(sorted(set().union(*values)))
             if any(name == "annotations" or name.endswith(".responses.users") for name in present):
-                lines, values = _flat(file, lines, values, layout)
+                lines, values = flattened(file, lines, values, layout)
             elif renamed(present) == present:
                 yield Block(file, lines=lines, values=values, names=set(present))
                 continue
         block = Block(file)
         for line, value in zip(lines, values, strict=True):
             if not isinstance(value, dict):
-                block.add_fault(line, {}, str(value) if isinstance(value, BadInput) else "not a JSON object")
+                block.add(line, {}, str(value) if isinstance(value, BadInput) else "not a JSON object")
             elif isinstance(names := renamed(tuple(value)), BadInput):
-                block.add_fault(line, value, str(names))
+                block.add(line, value, str(names))
             else:
                 block.names.update(names)
-                block.lines.append(line)
-                block.values.append(dict(zip(names, value.values(), strict=True)))
+                block.add(line, dict(zip(names, value.values(), strict=True)))
         yield block
-    if unseen and last_keys is not None:
-        raise BadInput(f"{file}: {layout.explain_missing(last_keys)}")
+    if seen and (missing := [field for field in layout.missing(list(seen)) if field in layout.columns]):
+        raise BadInput(f"{file}: {layout.no_column(missing[0], list(seen))}")
 
 
 def _unwrapped(parsed: Iterable[Parsed], layout: Layout) -> Iterator[Parsed]:
@@ -136,11 +133,3 @@ def _unwrapped(parsed: Iterable[Parsed], layout: Layout) -> Iterator[Parsed]:
         inner = values[0].values() if wrapper else ()
         lists = [value for value in inner if isinstance(value, list) and value and isinstance(value[0], dict)]
         yield (lines * len(lists[0]), lists[0]) if len(lists) == 1 else (lines, values)
-
-
-def _flat(file: str, lines: list[int], tasks: list[Any], layout: Layout) -> Parsed:
-    try:
-        rows = [(line, row) for line, task in zip(lines, tasks, strict=True) for row in flattened(task, layout)]
-    except (AttributeError, KeyError, TypeError):
-        raise BadInput(f"{file}: some answers are not as Label Studio or Argilla exports them") from None
-    return [line for line, _ in rows], [row for _, row in rows]

@@ -4,7 +4,7 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
@@ -46,60 +46,50 @@ _A_VERDICT = re.compile(r"(judge|llm|model|predicted)(label|verdict)|verdict|jud
 _A_SUMMARY = re.compile(r"(grand)?totals?|sum|mean|average|median")
 
 
+@dataclass
 class MarkFile(Generic[R]):
     """Iterate to read it. `mark_columns` then names the columns that held the answers, and who gave them and why."""
 
-    def __init__(
-        self,
-        kind: type[R],
-        path: str | Path,
-        columns: Columns | None = None,
-        *,
-        also: Columns | None = None,
-        criterion: str | None = None,
-        otherwise: str | None = None,
-        unnamed: str | None = None,
-        wide: Sequence[str] = (),
-        taken: Collection[str] = (),
-        vocabulary: Vocabulary | None = None,
-    ) -> None:
-        """`also` names columns that this file may have, and `wide` the columns of marks if they are not to be found.
+    kind: type[R]
+    path: str | Path
+    columns: Columns | None = None
+    _: KW_ONLY
+    also: Columns = field(default_factory=dict)  # Columns that this file may have.
+    criterion: str | None = None  # The user's choice, for rows that name none.
+    otherwise: str | None = None  # Failing that, the criterion of a sheet with no such column.
+    unnamed: str | None = None  # The rater or judge of a sheet with no such column.
+    wide: Sequence[str] = ()  # The columns of marks, if they are not to be found.
+    taken: Collection[str] = ()  # These hold people's labels, and so no verdicts.
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)
 
-        `criterion` is the user's choice for rows that name none. Failing that, a sheet with no such column is
-        about the criterion `otherwise`. One with no column for the rater or judge is by `unnamed`.
-        The columns in `taken` hold people's labels, and so no verdicts.
-        """
-        self._kind: type[R] = kind
-        self._path, self._criterion, self._wide = path, criterion, wide
-        self._who, self._why = ("rater", "rationale") if kind is Label else ("judge", "reason")
-        self._guesses = {"criterion": otherwise or DEFAULT_CRITERION, self._who: unnamed or f"{self._who}-1"}
-        self._taken = taken
-        self._vocabulary = vocabulary or Vocabulary()
-        self._read_carefully = record_reader(kind)
-        names = (*kind.model_fields, "text", *(WORK_FIELDS if kind is Label else ()))
-        fields = {name: [*MARK_ALIASES.get(name, ())] for name in names}
-        for name in fields.keys() & (also or {}).keys():
-            fields[name] = [(also or {})[name]]
-        self._layout = Layout(fields, (), columns)
+    def __post_init__(self) -> None:
+        self._who, self._why = ("rater", "rationale") if self.kind is Label else ("judge", "reason")
+        self._guesses = {"criterion": self.otherwise or DEFAULT_CRITERION, self._who: self.unnamed or f"{self._who}-1"}
+        self._read_carefully = record_reader(self.kind)
+        names = (*self.kind.model_fields, "text", *(WORK_FIELDS if self.kind is Label else ()))
+        fields = {name: [self.also[name]] if name in self.also else MARK_ALIASES.get(name, ()) for name in names}
+        self._layout, self.guessed_criterion = Layout(fields, (), self.columns), False
         self.mark_columns: list[str] = []
-        self.guessed_criterion = self._found_columns = False
 
     def __iter__(self) -> Iterator[R]:
-        rows = read_rows(self._path, self._layout)
+        rows = read_rows(self.path, self._layout)
         if (first := next(rows, None)) is None:
             return
         header, rows = list(first.columns or first.fields), chain([first], rows)
-        is_wide = bool(self._wide) or ("label" not in header and not (self._who in header and "criterion" in header))
-        given = {"criterion": self._criterion} if self._criterion else {}
+        is_wide = bool(self.wide) or ("label" not in header and not (self._who in header and "criterion" in header))
+        given = {"criterion": self.criterion} if self.criterion else {}
         if first.separator or is_wide:
             needed = [] if is_wide and "text" in header else ["item_id"] if is_wide else ["item_id", "label"]
             if missing := [name for name in needed if name not in header]:
                 raise self._no_column(missing[0], header)
             given = {name: value for name, value in self._guesses.items() if name not in header} | given
-        self.guessed_criterion = not (self._criterion or "criterion" in header or (is_wide and self._who in header))
+        self.guessed_criterion = not (self.criterion or "criterion" in header or (is_wide and self._who in header))
         found = self._layout.read_from
-        if self._kind is Verdict and not is_wide and "label" not in self._layout.columns:
-            self._refuse_peoples_labels(header)
+        # Taken for the judge's, people's labels would make it seem perfect.
+        named = [found.get(name, name) for name in header]
+        doubtful = found.get("label") in self.taken or any(_A_VERDICT.fullmatch(plain(name)) for name in header)
+        if doubtful and self.kind is Verdict and not is_wide and "label" not in self._layout.columns:
+            raise self._ask(f"the column {found.get('label')!r} may hold people's labels", named)
         self.mark_columns = [found[name] for name in _ANSWER_FIELDS if name in found]
         self.mark_columns += [name for name in header if plain(name) in WHY]
         absent = [name for name in (self._who, "criterion") if name in given and name not in header]
@@ -112,31 +102,18 @@ class MarkFile(Generic[R]):
             if absent and not is_wide:
                 # With a column missing, a second row is more likely another rater's or criterion's than a correction.
                 key = (record.item_id, record.attempt, record.criterion, getattr(record, self._who))
-                if key in seen and not (absent == ["criterion"] and self._criterion):
+                if key in seen and not (absent == ["criterion"] and self.criterion):
                     raise row.error(f"{record.item_id!r} is here twice, and there is no column {' or '.join(absent)}")
                 seen.add(key)
             yield record
         if unmarked:
-            log.warning("%s: rows with an empty label are left out: %d", name_of(self._path), unmarked)
-
-    def _refuse_peoples_labels(self, header: Sequence[str]) -> None:
-        """Taken for the judge's, they would make it seem perfect."""
-        column = self._layout.read_from.get("label")
-        if column in self._taken or any(_A_VERDICT.fullmatch(plain(name)) for name in header):
-            raise BadInput(
-                f"{name_of(self._path)}: the column {column!r} may hold people's labels; "
-                "name the judge's with --judgment-column label=HEADER"
-            )
+            log.warning("%s: rows with an empty label are left out: %d", name_of(self.path), unmarked)
 
     def _record(self, row: Row, given: dict[str, str]) -> R | None:
         """None for a row that was left unmarked."""
         fields: dict[str, Any] = given | row.fields
         if ("label" in fields or row.separator) and fields.get("label") not in ("pass", "fail"):
-            try:
-                fields["label"] = read_mark(fields.get("label"))
-            except BadInput as error:
-                hint = "; if this column holds no labels, name those that do with --raters A,B,C"
-                raise row.error(f"label: {error}{hint if self._found_columns else ''}") from None
+            fields["label"] = row.read(read_mark, fields.get("label"), about="label")
             if fields["label"] is None:
                 return None
         if row.separator and "item_id" in fields:
@@ -146,13 +123,13 @@ class MarkFile(Generic[R]):
                 fields["context"] = cells.json_or_text(fields["context"])
             for name in ("criterion", self._who, "round", "generator"):
                 if name in fields:
-                    fields[name] = self._vocabulary.name(name, fields[name])
+                    fields[name] = self.vocabulary.name(name, fields[name])
             if "label" in fields and "criterion" in fields:
-                self._vocabulary.check(str(fields["criterion"]), fields["label"])
+                self.vocabulary.check(str(fields["criterion"]), fields["label"])
         except BadInput as error:
             raise row.error(error) from None
         try:
-            return cast(R, self._kind.model_validate(fields))
+            return cast(R, self.kind.model_validate(fields))
         except ValidationError:
             # Only rows with a number to decipher, or a fault to name, take the slow way.
             return self._read_carefully(replace(row, fields=fields))
@@ -165,48 +142,47 @@ class MarkFile(Generic[R]):
             for name, cell in row.fields.items():
                 if (word := folded(str(cell))) not in cells.NOTHING:
                     values[name].append(word)
-        marked = self._chosen(values) if self._wide else self._found(values, has_texts="text" in header)
-        self._found_columns = self._kind is Label and not self._wide
+        marked = self._chosen(values) if self.wide else self._found(values, has_texts="text" in header)
         if not marked:
-            raise BadInput(
-                f"{self._no_column('label', header)}. If each {self._who} has a column, none holds pass, fail, yes, no "
-                "or points on a scale"
-            )
-        log.info("%s: each of %s is read as a %s", name_of(self._path), quoted(marked), heading)
+            raise BadInput(f"{self._no_column('label', header)}. Nor does any column hold marks, such as pass or 3")
+        log.info("%s: each of %s is read as a %s", name_of(self.path), quoted(marked), heading)
         whys = {name: why_column(name, values) or (self._why if len(marked) == 1 else "") for name in marked}
         self.mark_columns += [*marked, *filter(None, whys.values())]
         if _A_SUMMARY.fullmatch(plain(last := str(rows[-1].fields.get("item_id")))):
             raise rows[-1].error(f"{last!r} seems to sum up the rows above it; remove it, or give the item another id")
         for row in rows:
             shared = {
-                name: row.fields[name] for name in self._kind.model_fields if name in row.fields and name not in marked
+                name: row.fields[name] for name in self.kind.model_fields if name in row.fields and name not in marked
             }
             if "item_id" not in header:
                 shared["item_id"] = f"line-{row.line}"
             for name in marked:
                 own = {heading: bare(name), "label": row.fields.get(name), self._why: row.fields.get(whys[name])}
-                yield replace(row, fields=shared | own)
+                yield Row(row.file, row.line, shared | own, row.separator)
 
     def _chosen(self, headers: Collection[str]) -> list[str]:
-        by_name = {plain(header): header for header in headers}
-        if unknown := [name for name in self._wide if plain(name) not in by_name]:
-            raise BadInput(f"{name_of(self._path)}: no column {quoted(unknown)}; found {quoted(list(headers))}")
-        return [by_name[plain(name)] for name in self._wide]
+        by_name = {plain(name): header for header in headers for name in (bare(header), header)}
+        if unknown := [name for name in self.wide if plain(name) not in by_name]:
+            raise self._ask(f"no column {quoted(unknown)}", list(headers))
+        return [by_name[plain(name)] for name in self.wide]
 
     def _found(self, values: Mapping[str, list[str]], *, has_texts: bool) -> list[str]:
         """The columns that mostly hold marks, so that a slip of the finger in one is an error and not a lost rater."""
-        own: Side = "person" if self._kind is Label else "judge"
+        own: Side = "person" if self.kind is Label else "judge"
         free = [name for name in values if ANSWERED.match(name)] or list(values)
-        free = [name for name in free if values[name] and name not in self._taken]
+        free = [name for name in free if values[name] and name not in self.taken]
         free = [name for name in free if name == "context" or name not in self._layout.fields]
         free = [name for name in free if side_of(name) in (own, None)]
-        worded = [name for name in free if _is_worded(values[name])]
+        shares = {name: sum(word in WORDS for word in values[name]) / len(values[name]) for name in free}
+        spelt_out = [name for name in free if shares[name] >= 0.2 and not {"pass", "fail"}.isdisjoint(values[name])]
+        worded = [name for name in free if shares[name] >= 0.5 or name in spelt_out]
         numbered = [name for name in free if _is_scale(values[name])]
-        spelt_out = [name for name in worded if not {"pass", "fail"}.isdisjoint(values[name])]
         named = [name for name in worded or numbered if side_of(name) == "person"]
-        if has_texts and len(named) > 1 and worded and spelt_out:
+        if has_texts and len(named) > 1 and spelt_out:
             worded = spelt_out = [name for name in worded if name in named or name in spelt_out]
         found = worded or numbered
+        if mixed := [name for name in worded if shares[name] <= 0.5]:
+            raise self._ask(f"{quoted(mixed)} holds some marks, and more that is not", found)
         other: Side = "judge" if own == "person" else "person"
         if unsure := [name for name in found if not side_of(name) and hints_at(name, other, "nobody")]:
             raise self._ask(f"{quoted(unsure)} may not be a {self._who}'s own marks", found)
@@ -217,20 +193,12 @@ class MarkFile(Generic[R]):
         return found
 
     def _ask(self, doubt: str, headers: Sequence[str]) -> BadInput:
-        option = "--raters A,B,C" if self._kind is Label else "--judgment-column label=HEADER"
-        return BadInput(f"{name_of(self._path)}: {doubt}. Say which of {quoted(headers)} to read, with {option}")
+        option = "--raters A,B,C" if self.kind is Label else "--judgment-column label=HEADER"
+        return BadInput(f"{name_of(self.path)}: {doubt}. Say which of {quoted(headers)} to read, with {option}")
 
-    def _no_column(self, field: str, header: Sequence[str]) -> BadInput:
-        found = quoted([self._layout.read_from.get(name, name) for name in header if name])
-        option = "--column" if self._kind is Label else "--judgment-column"
-        return BadInput(
-            f"{name_of(self._path)}: no column {field}; found {found}. Name yours with {option} {field}=HEADER"
-        )
-
-
-def _is_worded(words: list[str]) -> bool:
-    marks = sum(word in WORDS for word in words)
-    return 2 * marks >= len(words) or (5 * marks >= len(words) and not {"pass", "fail"}.isdisjoint(words))
+    def _no_column(self, missing: str, header: Sequence[str]) -> BadInput:
+        option = "--column" if self.kind is Label else "--judgment-column"
+        return BadInput(f"{name_of(self.path)}: {self._layout.no_column(missing, header, option)}")
 
 
 def _is_scale(words: list[str]) -> bool:

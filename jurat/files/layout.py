@@ -52,14 +52,14 @@ class Layout:
         return [renamed.get(header, f"{header} (other)" if header in self.fields else header) for header in headers]
 
     def missing(self, headers: Sequence[str]) -> list[str]:
+        """Never a key of the context or the metadata, whose option may be meant for the command's other file."""
         found = self.candidates(headers)
-        return [field for field in dict.fromkeys([*self.required, *self.columns]) if field not in found]
+        return [field for field in (*self.required, *self.columns) if field not in found and field in self.fields]
 
-    def explain_missing(self, headers: Sequence[str]) -> str:
-        missing = self.missing(headers)
-        wanted = ", ".join(f"{self.columns[f]!r} (for {f})" if f in self.columns else f for f in missing)
-        found = quoted([header for header in headers if header]) or "none"
-        return f"no column {wanted}; found {found}. Name yours with --column {missing[0]}=HEADER"
+    def no_column(self, field: str, headers: Sequence[str], option: str = "--column") -> str:
+        wanted = f"{self.columns[field]!r} (for {field})" if field in self.columns else field
+        found = quoted([self.read_from.get(header, header) for header in headers if header]) or "none"
+        return f"no column {wanted}; found {found}. Name yours with {option} {field}=HEADER"
 
 
 def bare(header: str) -> str:

@@ -32,16 +32,16 @@ def read_comparison(path: str | Path, columns: Mapping[str, str] | None = None) 
     layout = Layout(_FIELDS, (), columns)
     if not (rows := list(read_rows(path, layout))):
         raise BadInput(f"{name_of(path)} holds no pairs or texts")
-    first = rows[0]
-    headers = list(first.columns or first.fields)
+    headers = list((first := rows[0]).columns or first.fields)
     if "a" in headers and "b" in headers:
         if unused := [name for name in first.columns if name and name not in Pair.model_fields]:
             log.warning("%s: %s: not shown to the judge, which reads prompt and context", first.file, quoted(unused))
         return _pairs(rows), []
     if "text" in headers and "generator" in headers:
         return [], _texts(rows, layout)
-    wanted = Layout(_FIELDS, ("text", "generator") if {"text", "generator"} & set(headers) else ("a", "b"))
-    raise first.error(f"needs pairs (a, b) or texts (text, generator): {wanted.explain_missing(headers)}")
+    wanted = ("text", "generator") if {"text", "generator"} & set(headers) else ("a", "b")
+    missing = next(field for field in wanted if field not in headers)
+    raise first.error(f"needs pairs (a, b) or texts (text, generator): {layout.no_column(missing, headers)}")
 
 
 def _pairs(rows: Iterable[Row]) -> list[Pair]:

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from typing import Any
 
+from jurat.files.headers import WHY
 from jurat.files.layout import Layout
-from jurat.files.row import Block
+from jurat.files.row import Block, located
 from schemas.names import plain
 
 log = logging.getLogger(__name__)
@@ -19,9 +20,8 @@ _NOT_ACCEPTED = {"rejected", "returned", "timedout", "screenedout", "skipped", "
 def accepted_work(blocks: Iterable[Block], layout: Layout) -> Iterator[Block]:
     left_out = 0
     for block in blocks:
-        status = "work_status" if "work_status" in block.names else None
-        if bare := next((name for name in block.names if not status and plain(name) == "status"), None):
-            status = bare
+        bare = next((name for name in block.names if plain(name) == "status"), None)
+        status = "work_status" if "work_status" in block.names else bare
         # Prolific's column is just `Status`. In any other file, that may as well be the status of the text.
         unsure = bare and "participantid" not in map(plain, [*block.names, *layout.read_from.values()])
         for name, words in ((status, _NOT_ACCEPTED), ("was_cancelled", {"true", "1"})):
@@ -43,22 +43,27 @@ def is_task(record: dict[str, Any]) -> bool:
     return isinstance(record.get("data"), dict) and "annotations" in record and "text" not in record
 
 
-def flattened(task: dict[str, Any], layout: Layout) -> list[dict[str, Any]]:
-    """A Label Studio task or an Argilla record as flat rows: one for each answer, if the layout is that of labels."""
-    if is_task(task):
-        data = task["data"]
-        has_id = not {"id", "itemid", "explanationid"}.isdisjoint(map(plain, data))
-        item, answers = data if has_id else {"id": task.get("id"), **data}, _label_studio(task["annotations"])
-    elif questions := [name.removesuffix(".users") for name in task if name.endswith(".responses.users")]:
-        item = {name: value for name, value in task.items() if ".responses" not in name and ".suggestion" not in name}
-        answers = _argilla(task, questions)
-    else:
-        return [task]
-    return [item | answer for answer in answers] if "rater" in layout.fields else [item]
+def flattened(file: str, lines: list[int], tasks: list[Any], layout: Layout) -> tuple[list[int], list[Any]]:
+    """Label Studio's tasks and Argilla's records as flat rows: one for each answer, if the layout has raters."""
+    flat = Block(file)
+    for line, task in zip(lines, tasks, strict=True):
+        item, answers = task, iter([dict[str, Any]()])
+        if is_task(task):
+            has_id = not {"id", "itemid", "explanationid"}.isdisjoint(map(plain, task["data"]))
+            item, answers = ({} if has_id else {"id": task.get("id")}) | task["data"], _label_studio(task)
+        elif any(name.endswith(".responses.users") for name in task):
+            item = {name: cell for name, cell in task.items() if ".responses" not in name and ".suggestion" not in name}
+            answers = _argilla(task)
+        try:
+            for answer in answers if "rater" in layout.fields else [{}]:
+                flat.add(line, item | answer)
+        except (AttributeError, KeyError, TypeError):
+            raise located(file, line, "the answers are not as Label Studio or Argilla exports them") from None
+    return flat.lines, flat.values
 
 
-def _label_studio(annotations: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    for annotation in annotations:
+def _label_studio(task: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    for annotation in task["annotations"]:
         if annotation.get("was_cancelled"):
             yield {"label": None, "work_status": "cancelled"}
             continue
@@ -72,11 +77,9 @@ def _label_studio(annotations: list[dict[str, Any]]) -> Iterator[dict[str, Any]]
                 yield {"criterion": criterion, "rater": rater, "label": label, "rationale": why or None}
 
 
-def _argilla(record: dict[str, Any], questions: list[str]) -> Iterator[dict[str, Any]]:
-    for question in questions:
-        criterion = question.removesuffix(".responses")
-        for label, rater, status in zip_longest(
-            *(record.get(question + part) or () for part in ("", ".users", ".status"))
-        ):
+def _argilla(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    for criterion in [name.removesuffix(".responses") for name in record if name.endswith(".responses")]:
+        lists = [record.get(f"{criterion}.responses{part}") or () for part in ("", ".users", ".status")]
+        for label, rater, status in zip_longest(*lists) if plain(criterion) not in WHY else ():
             status = "discarded" if status == "draft" else status
             yield {"criterion": criterion, "rater": rater, "label": label, "work_status": status}

@@ -7,54 +7,40 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from jurat.files import cells
-from jurat.files.formats import try_rows
+from jurat.files.formats import read_rows
 from jurat.files.layout import Layout
 from jurat.files.row import Row
 from schemas.errors import BadInput
 from schemas.record import Name, Record
 
 R = TypeVar("R", bound=Record)
-Aliases = Mapping[str, Sequence[str]]
-_Convert = Callable[[str, str | None], Any]
 
 
-def layout_of(kind: type[Record], columns: Mapping[str, str] | None = None, aliases: Aliases | None = None) -> Layout:
+def layout_of(kind: type[Record], columns: Mapping[str, str] | None = None, **aliases: Sequence[str]) -> Layout:
     required = [name for name, field in kind.model_fields.items() if field.is_required()]
-    return Layout({name: (aliases or {}).get(name, ()) for name in kind.model_fields}, required, columns)
+    return Layout({name: aliases.get(name, ()) for name in kind.model_fields}, required, columns)
 
 
 def record_reader(kind: type[R]) -> Callable[[Row], R]:
     """A function that makes a row's record, or raises BadInput with its file, line and cause."""
-    hints = get_type_hints(kind, include_extras=True)
+    hints, required = get_type_hints(kind, include_extras=True), layout_of(kind).required
     converters = {name: _converter(hints[name]) for name in kind.model_fields}
-    required = [name for name, field in kind.model_fields.items() if field.is_required()]
 
     def read(row: Row) -> R:
-        if row.fault:
-            raise row.error(row.fault)
         fields = dict.fromkeys(required, "") | row.fields if row.separator else dict(row.fields)
         for name, convert in converters.items():
-            if not isinstance(value := fields.get(name), str):
-                continue
-            try:
-                value = convert(value, row.separator)
-            except BadInput as error:
-                raise row.error(f"{name}: {error}") from None
-            if value is None:
-                del fields[name]
-            else:
-                fields[name] = value
-        try:
-            return kind.admit_fields(fields)
-        except BadInput as error:
-            raise row.error(error) from None
+            if isinstance(cell := fields.get(name), str):
+                fields[name] = row.read(convert, cell, row.separator, about=name)
+                if fields[name] is None:
+                    del fields[name]
+        return row.read(kind.admit_fields, fields)
 
     return read
 
 
 def read_records(path: str | Path, kind: type[R], columns: Mapping[str, str] | None = None) -> Iterator[R]:
     """Each row's record, or BadInput at the first row that has none."""
-    return map(record_reader(kind), try_rows(path, layout_of(kind, columns)))
+    return map(record_reader(kind), read_rows(path, layout_of(kind, columns)))
 
 
 def _options(hint: Any) -> list[Any]:
@@ -69,31 +55,25 @@ def _options(hint: Any) -> list[Any]:
     return list(get_args(hint)) if origin is Literal else [origin or hint]
 
 
-def _converter(hint: Any) -> _Convert:
+def _converter(hint: Any) -> Callable[[str, str | None], Any]:
     options = _options(hint)
     if Name in options:
         return lambda text, separator: (text.strip() or None) if separator else text
     if str in options:
         return lambda text, separator: text
     words = {option.casefold(): option for option in options if isinstance(option, str)}
-    if float in options:
-        return _scalar(words, cells.number)
-    if any(option is int or type(option) is int for option in options):
-        return _scalar(words, cells.whole_number)
-    if datetime in options:
-        return _scalar(words, lambda text, separator: cells.moment(text))
-    if words or bool in options:
-        return _scalar(words, lambda text, separator: text.strip())
-    return lambda text, separator: cells.json_or_text(text) if separator else text
+    is_whole = any(option is int or type(option) is int for option in options)
+    if not (words or is_whole or any(kind in options for kind in (float, datetime, bool))):
+        return lambda text, separator: cells.json_or_text(text) if separator else text
 
-
-def _scalar(words: Mapping[str, str], otherwise: _Convert) -> _Convert:
-    def convert(text: str, separator: str | None) -> Any:
+    def scalar(text: str, separator: str | None) -> Any:
         word = text.strip().casefold()
         if word in words or word in cells.NOTHING:
             return words.get(word)
         if words and not any(map(str.isdigit, word)):
             raise BadInput(f"{cells.shown(text)} is not one of {', '.join(words.values())}")
-        return otherwise(text, separator)
+        if float in options or is_whole:
+            return (cells.number if float in options else cells.whole_number)(text, separator)
+        return cells.moment(text) if datetime in options else text.strip()
 
-    return convert
+    return scalar

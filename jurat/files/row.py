@@ -1,24 +1,22 @@
 """The records of a file, with where they came from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import compress, repeat
 from operator import itemgetter
-from typing import Any
+from typing import Any, TypeVar
 
 from schemas.errors import BadInput
+
+T = TypeVar("T")
 
 
 class SheetName(str):
     """A workbook and one of its sheets, whose lines are called rows."""
 
 
-def place(file: str, line: int) -> str:
-    return f"{file}, {'row' if isinstance(file, SheetName) else 'line'} {line}"
-
-
 def located(file: str, line: int, cause: object) -> BadInput:
-    return BadInput(f"{place(file, line)}: {cause}")
+    return Row(file, line, {}).error(cause)
 
 
 @dataclass(slots=True)
@@ -36,10 +34,17 @@ class Row:
 
     @property
     def where(self) -> str:
-        return place(self.file, self.line)
+        return f"{self.file}, {'row' if isinstance(self.file, SheetName) else 'line'} {self.line}"
 
     def error(self, cause: object) -> BadInput:
-        return located(self.file, self.line, cause)
+        return BadInput(f"{self.where}: {cause}")
+
+    def read(self, convert: Callable[..., T], *values: Any, about: str = "") -> T:
+        """`convert(*values)`. Its BadInput is raised with this row's place, and the column that it is `about`."""
+        try:
+            return convert(*values)
+        except BadInput as error:
+            raise self.error(f"{about}: {error}" if about else error) from None
 
 
 @dataclass(slots=True)
@@ -77,7 +82,8 @@ class Block:
             raise self.row(index).error(cause)
         self.lines, self.values = list(compress(self.lines, kept)), list(compress(self.values, kept))
 
-    def add_fault(self, line: int, values: Any, cause: str) -> None:
-        self.faults[len(self.lines)] = cause
+    def add(self, line: int, values: Any, fault: str | None = None) -> None:
+        if fault:
+            self.faults[len(self.lines)] = fault
         self.lines.append(line)
         self.values.append(values)

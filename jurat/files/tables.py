@@ -8,9 +8,9 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import NamedTuple
 
-from jurat.files.formulas import unescape
+from jurat.files.cells import unescape
 from jurat.files.layout import Layout, quoted
-from jurat.files.row import Block, located
+from jurat.files.row import Block, Row, located
 from jurat.files.source import CHUNK_CHARS, NOT_UTF8, ROW_CHARS, TOO_LONG
 from schemas.errors import BadInput
 
@@ -38,7 +38,7 @@ def table_blocks(file: str, lines: Iterator[str], layout: Layout) -> Iterator[Bl
     csv.field_size_limit(ROW_CHARS)
     head = list(islice(lines, HEADER_LINES))
     header = find_header(head, layout)
-    names = _names(file, header, layout)
+    names = Row(file, header.line, {}).read(_names, header, layout)
     separator, width = header.separator, len(names)
     # Typed by hand as `id, text`. Elsewhere a leading space belongs to the text.
     spaced = width > 1 and all(cell.startswith(" ") for cell in header.cells[1:width])
@@ -50,14 +50,9 @@ def table_blocks(file: str, lines: Iterator[str], layout: Layout) -> Iterator[Bl
             for cells in reader:
                 text = "".join(cells)
                 if text.strip(_RULE) and cells != header.cells:
-                    if len(cells) == width and "'" not in text and all(cells):
-                        block.lines.append(line)
-                        block.values.append(cells)
-                    elif "".join(cells[width:]).strip():
-                        block.add_fault(line, _tidied(cells, width), _TOO_WIDE.format(width, separator))
-                    else:
-                        block.lines.append(line)
-                        block.values.append(_tidied(cells, width))
+                    clean = len(cells) == width and "'" not in text and all(cells)
+                    too_wide = not clean and "".join(cells[width:]).strip() and _TOO_WIDE.format(width, separator)
+                    block.add(line, cells if clean else _tidied(cells, width), too_wide or None)
                     if (size := size + len(text) + 32) >= CHUNK_CHARS:
                         yield block
                         block, size = Block(file, separator, names, names=set(names)), 0
@@ -67,7 +62,7 @@ def table_blocks(file: str, lines: Iterator[str], layout: Layout) -> Iterator[Bl
             # After a quote that spans lines nobody can tell where the next row starts.
             if first + reader.line_num > line + 1:
                 raise located(file, line, cause) from None
-            block.add_fault(line, _tidied([], width), cause)
+            block.add(line, _tidied([], width), cause)
             line += 1
         else:
             yield block
@@ -82,9 +77,7 @@ def find_header(head: list[str], layout: Layout) -> _Header:
     """The row and separator that name the most fields; of equals, the first."""
     declared = _SEP_LINE.match("".join(head[:1]))
     best, best_score = _Header([], ",", 1), (False, -1, False)
-    for number, line in enumerate(head, 1):
-        if (declared and number == 1) or not line.strip():
-            continue
+    for number, line in enumerate(head[bool(declared) :], 1 + bool(declared)):
         for separator in declared[1] if declared else _SEPARATORS:
             with suppress(csv.Error):
                 cells = next(csv.reader([line], delimiter=separator))
@@ -92,7 +85,7 @@ def find_header(head: list[str], layout: Layout) -> _Header:
                 # No header is this long, and a text need not be searched for names.
                 short = [header for header in headers if len(header) <= 256]
                 score = (not layout.missing(short), len(layout.candidates(short)), len(headers) > 1)
-                if score > best_score:
+                if line.strip() and score > best_score:
                     best, best_score = _Header(cells, separator, number, all(score)), score
     return best
 
@@ -104,17 +97,13 @@ def _trimmed(cells: list[str]) -> list[str]:
     return headers
 
 
-def _names(file: str, header: _Header, layout: Layout) -> list[str]:
-    headers = _trimmed(header.cells)
-    try:
-        if len(headers) > COLUMNS:
-            raise BadInput(f"more columns than the limit of {COLUMNS:,}")
-        if any("\0" in name for name in headers):
-            raise BadInput(NOT_UTF8)
-        if layout.missing(headers):
-            raise BadInput(layout.explain_missing(headers))
-        if twice := [name for name, count in Counter(headers).items() if name and count > 1]:
-            raise BadInput(f"the header has {quoted(twice)} more than once; rename or remove one")
-        return layout.names(headers)
-    except BadInput as error:
-        raise located(file, header.line, error) from None
+def _names(header: _Header, layout: Layout) -> list[str]:
+    if len(headers := _trimmed(header.cells)) > COLUMNS:
+        raise BadInput(f"more columns than the limit of {COLUMNS:,}")
+    if any("\0" in name for name in headers):
+        raise BadInput(NOT_UTF8)
+    if missing := layout.missing(headers):
+        raise BadInput(layout.no_column(missing[0], headers))
+    if twice := [name for name, count in Counter(headers).items() if name and count > 1]:
+        raise BadInput(f"the header has {quoted(twice)} more than once; rename or remove one")
+    return layout.names(headers)

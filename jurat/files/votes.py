@@ -12,7 +12,7 @@ from pydantic_core import to_json
 
 from jurat.files import cells
 from jurat.files.formats import try_blocks
-from jurat.files.layout import Layout, quoted
+from jurat.files.layout import Layout
 from jurat.files.platforms import CROWD_RATERS, WORK_FIELDS
 from jurat.files.row import Block, Row
 from schemas import limits
@@ -65,9 +65,8 @@ def _with_pairs(path: str | Path, batches: Iterable[Ballots], pairs: Mapping[str
     about = {id: (pair.model_a, pair.input_id(), len(pair.a) - len(pair.b)) for id, pair in pairs.items()}
     unmatched = 0
     for ballots in batches:
-        size = len(ballots.winner)
+        unmatched += (size := len(ballots.winner))
         inputs, extras = list(ballots.input_id or [None] * size), list(ballots.extra_length_a or [0] * size)
-        unmatched += size
         for index, pair_id in enumerate(ballots.pair_id):
             if pair_id in about:
                 unmatched -= 1
@@ -94,26 +93,25 @@ def _judged(blocks: Iterable[Block]) -> Iterator[Block]:
 
 def _ballots(block: Block, layout: Layout) -> Ballots:
     """A column at a time, which is several times faster than a row at a time."""
-    present = block.names
 
     def read(field: str, convert: Callable[[Any], Any]) -> list[Any]:
-        if field not in present:
+        if field not in block.names:
             return []
         values = block.column(field)
         # A list in a cell, or a bad value, is left for the slow way, which knows its line.
         with suppress(TypeError, BadInput):
             meanings = {value: convert(value) for value in set(values)}
             return list(map(meanings.__getitem__, values))
-        return _by_row(block, lambda row: convert(row.fields.get(field)), f"{field}: ")
+        return [row.read(convert, row.fields.get(field), about=field) for row in block.rows()]
 
     def names(field: str) -> list[Any]:
-        return (field in present and _plain_names(block.column(field))) or read(field, _name)
+        return (field in block.names and _plain_names(block.column(field))) or read(field, _name)
 
     a, b = names("model_a"), names("model_b")
     for field, side in (("model_a", a), ("model_b", b)):
         if not side or not all(side):
             row = block.row(side.index(None) if side else 0)
-            raise row.error(_lacks(row, field))
+            raise row.error(_lacks(row, field, layout))
 
     # AlpacaEval grades its preference from 1, for the first output, to 2, for the second.
     graded = [plain(layout.read_from.get(name, "")) for name in ("winner", "model_a")] == ["preference", "generator1"]
@@ -125,12 +123,13 @@ def _ballots(block: Block, layout: Layout) -> Ballots:
         return side if side and (said in _EXACT or _folded(said) not in map(str.casefold, {*a, *b})) else None
 
     read("count", _once)
-    winners = read("winner", side_alone)
+    if not (winners := read("winner", side_alone)) or not all(winners):
+        winners = [row.read(_winner, row, side_alone, layout) for row in block.rows()]
     lengths = [read(field, partial(_count, 2**31)) for field in ("length_a", "length_b")]
     return Ballots(
         model_a=a,
         model_b=b,
-        winner=winners if winners and all(winners) else _by_row(block, partial(_winner, side_alone)),
+        winner=winners,
         rater=names("rater"),
         rater_kind=read("rater_kind", partial(_word, _KINDS)),
         pair_id=names("pair_id"),
@@ -139,16 +138,6 @@ def _ballots(block: Block, layout: Layout) -> Ballots:
         extra_length_a=list(map(extra_length, *lengths)),
         rerun=read("rerun", lambda value: _count(RERUNS, value) or 0),
     )
-
-
-def _by_row(block: Block, convert: Callable[[Row], Any], prefix: str = "") -> list[Any]:
-    values = []
-    for row in block.rows():
-        try:
-            values.append(convert(row))
-        except BadInput as error:
-            raise row.error(f"{prefix}{error}") from None
-    return values
 
 
 def _plain_names(values: list[Any]) -> list[str] | None:
@@ -161,13 +150,10 @@ def _plain_names(values: list[Any]) -> list[str] | None:
 
 
 def _name(value: Any) -> str | None:
-    if type(value) is str and len(value) <= limits.NAME_CHARS:
-        return value.strip() or None
-    if value is None:
-        return None
-    if type(value) is int or (type(value) is float and value.is_integer()):
-        return str(int(value))
-    raise BadInput(f"must be text of at most {limits.NAME_CHARS} characters")
+    value = str(int(value)) if type(value) in (int, float) and value % 1 == 0 else value
+    if value is not None and (type(value) is not str or len(value) > limits.NAME_CHARS):
+        raise BadInput(f"must be text of at most {limits.NAME_CHARS} characters")
+    return (value or "").strip() or None
 
 
 def _folded(value: Any) -> str:
@@ -175,24 +161,19 @@ def _folded(value: Any) -> str:
 
 
 def _word(meanings: Mapping[str, str], value: Any) -> str | None:
-    if _folded(value) in cells.NOTHING:
-        return None
-    if (meaning := meanings.get(plain(str(value)[:64]))) is None:
+    if (meaning := meanings.get(plain(str(value)[:64]))) is None and _folded(value) not in cells.NOTHING:
         raise BadInput(f"{cells.shown(value)} is not {' or '.join(dict.fromkeys(meanings.values()))}")
     return meaning
 
 
 def _input(prompt: Any) -> str | None:
-    if prompt is None:
-        return None
-    return (prompt if isinstance(prompt, str) else to_json(prompt).decode()).strip() or None
+    return None if prompt is None else (prompt if type(prompt) is str else to_json(prompt).decode()).strip() or None
 
 
 def _count(most: int, value: Any) -> int | None:
     if _folded(value) in cells.NOTHING:
         return None
-    number = value if type(value) is int else cells.whole_number(str(value))
-    if not 0 <= number <= most:
+    if not 0 <= (number := value if type(value) is int else cells.whole_number(str(value))) <= most:
         raise BadInput(f"must be from 0 to {most:,}")
     return number
 
@@ -206,13 +187,13 @@ def _side(said: Any) -> Winner | None:
     return _WINNER_WORDS.get(plain(said[:64])) if isinstance(said, str) else None
 
 
-def _winner(side_alone: Callable[[Any], Winner | None], row: Row) -> Winner:
+def _winner(row: Row, side_alone: Callable[[Any], Winner | None], layout: Layout) -> Winner:
     """A side, a generator's name, or a 1 in one of three columns."""
     said = row.fields.get("winner")
     if said is None or not _folded(said):
         marked = [side for field, side in _ONE_HOT.items() if _folded(row.fields.get(field)) in ("1", "1.0", "true")]
         if len(marked) != 1:
-            raise BadInput(_lacks(row, "winner"))
+            raise BadInput(_lacks(row, "winner", layout))
         return marked[0]
     name, a, b = _folded(said), _folded(row.fields["model_a"]), _folded(row.fields["model_b"])
     side = _side(said)
@@ -224,7 +205,6 @@ def _winner(side_alone: Callable[[Any], Winner | None], row: Row) -> Winner:
     raise BadInput(f"winner: {cells.shown(said)} is not a, b, tie, or the name of one of the two generators")
 
 
-def _lacks(row: Row, field: str) -> str:
-    if field in row.columns or field in row.fields:
-        return f"{field}: is empty"
-    return f"no {field}; found {quoted(list(row.columns or row.fields))}. Name yours with --column {field}=HEADER"
+def _lacks(row: Row, field: str, layout: Layout) -> str:
+    headers = list(row.columns or row.fields)
+    return f"{field}: is empty" if field in headers else layout.no_column(field, headers)

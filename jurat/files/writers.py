@@ -14,17 +14,10 @@ from uuid import uuid4
 from pydantic import BaseModel
 from pydantic_core import to_json
 
-from jurat.files.formulas import escape
+from jurat.files.cells import escape
 from schemas.errors import BadInput
 
 Writable = Mapping[str, Any] | BaseModel
-
-
-def _write_lines(out: IO[str], rows: Iterable[Writable]) -> int:
-    count = 0
-    for count, row in enumerate(rows, 1):  # noqa: B007
-        out.write(f"{to_json(row).decode()}\n")
-    return count
 
 
 def write_csv(out: IO[str], rows: Iterable[Writable], header: Sequence[str], separator: str = ",") -> int:
@@ -49,23 +42,21 @@ def write_rows(path: str | Path, rows: Iterable[Writable], header: Sequence[str]
     with _created(path) as out:
         if as_csv or suffix in (".csv", ".tsv"):
             return write_csv(out, rows, header, "\t" if suffix == ".tsv" else ",")
-        return _write_array(out, rows) if suffix == ".json" else _write_lines(out, rows)
+        return _write_json(out, rows, *(("[\n", ",\n", "\n]\n") if suffix == ".json" else ("", "\n", "\n")))
 
 
-def _write_array(out: IO[str], rows: Iterable[Writable]) -> int:
+def _write_json(out: IO[str], rows: Iterable[Writable], start: str, between: str, end: str) -> int:
     count = 0
-    out.write("[")
+    out.write(start)
     for count, row in enumerate(rows, 1):
-        out.write(f"{',' if count > 1 else ''}\n{to_json(row).decode()}")
-    out.write("\n]\n")
+        out.write(f"{between if count > 1 else ''}{to_json(row).decode()}")
+    out.write(end if count or start else "")
     return count
 
 
 def _cell(value: Any) -> str | float:
-    if value is None:
-        return ""
-    if isinstance(value, str):
-        return escape(value)
+    if value is None or isinstance(value, str):
+        return escape(value or "")
     if isinstance(value, datetime):
         return value.isoformat()
     return value if type(value) in (int, float) else to_json(value).decode()

@@ -24,7 +24,7 @@ Result = Decision | dict[str, str | None]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="explanations as JSON Lines, JSON or CSV; - for standard input")
+    parser.add_argument("file", metavar="FILE", help="explanations as JSON Lines, JSON, CSV or .xlsx; - for stdin")
     parser.add_argument("--rubrics", metavar="FILE", help="use the rubrics from `jurat rubric export` or `tune --json`")
     add_column_option(parser)
     parser.epilog = (

@@ -25,7 +25,7 @@ from schemas.settings.monitor import MonitorSettings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "With no file, reports on the running installation. Files are JSON Lines, JSON or CSV."
+    parser.epilog = "With no file, reports on the running installation. Files are JSON Lines, JSON, CSV or .xlsx."
     parser.add_argument("--labels", metavar="FILE", help="people's labels: a row for each, or a column for each rater")
     parser.add_argument("--judgments", metavar="FILE", action="append", default=[], help="judges' verdicts; repeatable")
     parser.add_argument(

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="explanations as JSON Lines, JSON or CSV; - for standard input")
+    parser.add_argument("file", metavar="FILE", help="explanations as JSON Lines, JSON, CSV or .xlsx; - for stdin")
     parser.add_argument("--wait", action="store_true", help='print each decision, or {"id", "error"}, in input order')
     parser.add_argument(
         "--timeout", type=float, default=600, metavar="SECONDS", help="stop waiting after this long with no decision"

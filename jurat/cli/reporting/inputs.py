@@ -42,7 +42,8 @@ class Files:
             same_sheet = {
                 _ITEM_FIELDS[field]: header for field, header in args.columns.items() if field in _ITEM_FIELDS
             }
-            columns = (same_sheet if path == args.items else {}) | args.item_columns
+            keys = {field: header for field, header in args.columns.items() if "." in field}
+            columns = keys | (same_sheet if path == args.items else {}) | args.item_columns
             withheld = [*sheet.mark_columns, *args.columns.values()]
             self.items = {item.item_id: item for item in read_items(args.items, columns, withhold=withheld)}
             for item in self.items.values():

@@ -40,9 +40,9 @@ def read_texts_and_labels(
     if not (labels := list(file)):
         raise BadInput(f"{labels_path or items_path} holds no labels")
     of_items = {
-        _ITEM_FIELDS[field]: header
+        _ITEM_FIELDS.get(field, field): header
         for field, header in args.columns.items()
-        if field in _ITEM_FIELDS and (one_file or field != "item_id")
+        if "." in field or (field in _ITEM_FIELDS and (one_file or field != "item_id"))
     }
     withheld = [*(file.mark_columns if one_file else ()), *args.columns.values(), *Label.model_fields, "split"]
     items = read_drafts(items_path, of_items, withheld, source)

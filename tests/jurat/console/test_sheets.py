@@ -2,6 +2,7 @@ import csv
 import io
 
 import aiohttp
+import xlsxwriter
 
 from tests.support.console import decision, open_console
 
@@ -22,9 +23,18 @@ def saved(rows, separator=",", title=""):
     return out.getvalue()
 
 
+def as_workbook(rows):
+    with xlsxwriter.Workbook(out := io.BytesIO()) as book:
+        sheet = book.add_worksheet("Round")
+        for number, cells in enumerate([list(rows[0]), *(list(row.values()) for row in rows)]):
+            sheet.write_row(number, 0, cells)
+    return out.getvalue()
+
+
 async def upload(editor, sheet, rater=""):
     form = aiohttp.FormData({"rater": rater})
-    form.add_field("sheet", sheet.encode(), filename="mine.csv")
+    content, name = (sheet, "mine.xlsx") if isinstance(sheet, bytes) else (sheet.encode(), "mine.csv")
+    form.add_field("sheet", content, filename=name)
     return await editor.post("/rounds/sheet", form)
 
 
@@ -77,8 +87,10 @@ async def test_a_sheet_with_a_wrong_row_is_refused_whole_with_its_line(site):
                 page.words
             )
         assert "label column is empty" in (await upload(editor, saved([first, second]))).words
+        refused = await upload(editor, as_workbook([good, second | {"label": "maybe"}]))
+        assert "mine.xlsx, sheet 'Round', row 3: " in refused.words
         assert await site.read("labels") == []
-        assert "Labels: 1 new, 0 unchanged, 0 replaced." in (await upload(editor, saved([good, second]))).words
+        assert "Labels: 1 new, 0 unchanged, 0 replaced." in (await upload(editor, as_workbook([good, second]))).words
 
 
 async def test_a_text_is_finished_only_when_every_criterion_is_answered(site):

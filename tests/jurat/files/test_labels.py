@@ -85,7 +85,7 @@ def test_a_sheet_with_no_ids_gives_texts_and_labels_the_same_ones_and_hides_the_
 
 
 def test_a_raters_answer_and_remarks_never_join_the_context_however_they_are_headed(sheet):
-    path = sheet("id,text,colour,Worker,Grade,Comment,Notes\na,One.,red,ana,no,Made up.,Odd.\n")
+    path = sheet("id,text,colour,Worker,Grade,Comment,Notes,Remarks\na,One.,red,ana,no,Made up.,Odd.,Hm.\n")
 
     labels = MarkFile(Label, path)
 
@@ -135,6 +135,7 @@ def test_a_column_that_may_not_be_a_raters_is_asked_about(sheet, header):
         ("criterion,rater,label\nc,ana,pass\n", "no column item_id"),
         ("id,criterion,rater,label,weight\na,c,ana,pass,0\n", "line 2: weight"),
         ("id,criterion,rater,label\na,c,,pass\n", "line 2: rater"),
+        ("id,text,ticket,ana\na,A,day,pass\nb,B,pass,pass\nc,C,week,fail\n", "'ticket' holds some marks.*--raters"),
         ("id,text,in stock,ana\na,One.,yes,pass\n", "--raters"),
         ('{"item_id": "a", "criterion": "c", "label": "pass"}\n', "line 1: rater"),
         ('{"item_id": "a", "criterion": "c", "rater": "r", "label": ["pass"]}\n', "line 1: label"),

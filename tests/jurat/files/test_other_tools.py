@@ -1,16 +1,21 @@
 """Files in the shapes that labelling tools, crowd platforms and evaluation libraries write."""
 
+import argparse
 import json
 from pathlib import Path
 
 import pytest
 
+from jurat.cli.commands import report
+from jurat.cli.reporting.inputs import Files
 from jurat.files import read_explanations
 from jurat.files.labels import read_items
 from jurat.files.votes import read_ballots
 from schemas.errors import BadInput
 from schemas.gate import Explanation
+from schemas.settings import Settings
 from tests.support.panels import read_labels
+from tests.support.site import GATE
 
 CASES = Path(__file__).with_name("cases")
 
@@ -126,3 +131,21 @@ def test_a_file_refuses_facts_under_an_unknown_name_as_the_topic_does(saved):
 
     assert "would not see `passages`" in str(refused)
     assert read == Explanation(id="2", text="A")
+
+
+async def test_on_the_topic_the_judge_sees_retrieved_contexts_and_other_facts_are_a_dead_letter(site):
+    ragas = json.loads((CASES / "ragas.jsonl").read_text())
+    async with site.runtime(*GATE):
+        await site.publish("explanations", ragas, {"id": "r2", "text": "Solid gold.", "passages": ["Stoneware."]})
+        (decision,), (letter,) = await site.read("decisions", 1), await site.read("dead-letters", 1)
+
+    assert (decision["id"], decision["context"]) == ("r1", ["The mug is stoneware."])
+    assert (letter["id"], "would not see `passages`" in letter["cause"]) == ("r2", True)
+
+
+def test_the_column_option_answers_the_question_in_a_report(saved):
+    path = saved("id,text,Record label,ana\na,A song.,Motown,pass\n")
+    report.configure(parser := argparse.ArgumentParser())
+    args = parser.parse_args(["--items", str(path), "--column", "context.Label=Record label"])
+
+    assert Files(args, Settings()).items["a"].context == {"Label": "Motown"}

@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 import pytest
 
 from jurat.files import Layout, cells, read_records, read_rows
-from jurat.files.formats import try_rows
 from jurat.files.source import ROW_CHARS
 from schemas.errors import BadInput
 from schemas.gate import Verdict
@@ -95,7 +94,7 @@ def test_a_row_over_the_size_limit_is_refused(saved, start):
 @pytest.mark.parametrize(("name", "header", "row"), [("a.jsonl", [], LINES[1]), ("a.csv", [HEADER], TWO)])
 def test_a_malformed_line_is_that_rows_error_and_lines_stay_right_in_a_long_file(saved, name, header, row):
     lines = [*header, *[row] * 5000, '"x"y', row]
-    rows = list(try_rows(saved(name, "\n".join(lines)), Layout({"item_id": ()})))
+    rows = list(read_rows(saved(name, "\n".join(lines)), Layout({"item_id": ()}), faulty=True))
     assert [row.line for row in rows if row.fault] == [len(lines) - 1]
     assert [row.fields.get("item_id") for row in rows].count("8") == 5001
 

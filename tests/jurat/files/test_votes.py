@@ -53,7 +53,7 @@ def test_a_rater_is_taken_for_a_judge_only_by_a_models_whole_name():
         "claude-3-opus",
         "o1-mini",
     ]
-    models += ["meta-llama/Llama-3-8B", "mistral-large", "Mixtral-8x7B", "PaLM2", "gemini-pro"]
+    models += ["meta-llama/Llama-3-8B", "mistral-large", "Mixtral-8x7B", "PaLM2", "gemini-pro", "Falcon/Vanilla"]
     people = ["Hillman", "Llamas", "Allaman", "Gemma Proctor", "Claude", "Claude Sonnette", "Mistral-Dupont", "Phil2"]
     assert [name for name in models + people if named_like_a_model(name)] == models
 
@@ -69,11 +69,11 @@ def test_other_columns_can_be_named(winners):
         ("model_a,model_b,winner\nx,y,a\nx,y,1", "line 3: winner: '1' is not a, b, tie"),
         ("model_a,model_b,winner\nx,y,a\nx,y,", "line 3: winner: is empty"),
         ("model_a,model_b,winner\nx,y,a\nx, ,a", "line 3: model_b: is empty"),
-        ("model_a,model_b,won\nx,y,a", "line 2: no winner; found .*'won'.*--column winner="),
+        ("model_a,model_b,won\nx,y,a", "line 2: no column winner; found .*'won'.*--column winner="),
         (lines({"winner": "a"}, {"winner": ["a"]}), "line 2: winner"),
         (lines({"winner": "a"}, {"winner": "a", "rater": {}}), "line 2: rater: must be text"),
         (lines({"winner": "a"}, {"winner": "a", "order": "up"}), "line 2: order: 'up' is not ab or ba"),
-        ('{"text": "not a vote"}', "line 1: no model_a"),
+        ('{"text": "not a vote"}', "line 1: no column model_a"),
     ],
 )
 def test_a_vote_that_cannot_be_read_is_named(winners, content, message):
