@@ -1,9 +1,16 @@
 """The words and columns that the table and the page share."""
 
-from monitoring.scorecard.report_types import CriterionReport, JudgeReport
+from monitoring.scorecard.report_types import CriterionReport, JudgeReport, Order, Report
 from schemas.estimate import Estimate
 
-CONCLUSIONS = {"as_good": "as good as a rater", "worse": "worse than a rater", "too_few_labels": "too few labels"}
+CONCLUSIONS = {
+    "as_good": "as good as a rater",
+    "worse": "worse than a rater",
+    "guideline_needs_work": "guideline needs work",
+    "too_few_labels": "too few labels",
+}
+BASES = {"since_recovery": "on the labels since it recovered from drift", "drift": "on the latest labels"}
+"""For a conclusion that rests on other labels than the figures beside it."""
 METRICS = {
     "specificity": "Specificity",
     "recall": "Recall",
@@ -54,13 +61,31 @@ def sample(criterion: CriterionReport) -> str:
     return "; ".join(parts) + "."
 
 
-def drift(judge: JudgeReport) -> str:
+def version(judge: JudgeReport) -> str:
+    """What follows a judge's name."""
+    parts = [] if judge.rubric_version is None else [f"rubric {judge.rubric_version}"]
+    parts += ["retired"] * judge.retired
+    return f" ({', '.join(parts)})" if parts else ""
+
+
+def unmeasured(report: Report) -> list[str]:
+    """A sentence for each criterion whose live judge has no labels, in a report that has figures of others."""
+    return [
+        f"{name}: the live judge, {live.judge} with rubric {live.rubric_version}, has no labels yet, "
+        "so no figure here is about it. `jurat review start` draws a round."
+        for name, live in report.live.items()
+        if not live.labelled and report.criteria
+    ]
+
+
+def drift(judge: JudgeReport, order: Order = "arrival") -> str:
     state = judge.drift
     if "distance" in judge.shortfall:
         return "drift is not tested on a scale with no pass mark"
     fired = "drifting" if state.active else "drifted, then recovered" if state.drifted else "no drift"
     band = "; below the published band" if state.below_band else "; within the published band" if judge.band else ""
-    return f"{fired} ({state.rule} rule){band}"
+    caveat = ", if the rows are in order of time" if order == "rows" else ""
+    return f"{fired} ({state.rule} rule){caveat}{band}"
 
 
 def choice(criterion: CriterionReport) -> str | None:

@@ -1,21 +1,17 @@
-"""A judge's figures against the panel, and the plain conclusion that they support."""
+"""A judge's figures against the panel."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from monitoring.scorecard.drift import CLASSES, Drift
+from monitoring.scorecard.drift import CLASSES
 from monitoring.scorecard.panel import Answers, Panel
-from monitoring.scorecard.report_types import Conclusion, Confusion
+from monitoring.scorecard.report_types import Confusion
 from monitoring.statistics.accuracy import CLASS_METRICS, class_figures, reasoning_figures
 from monitoring.statistics.agreement import pair_figures
 from monitoring.statistics.calibration import calibration_figures
 from monitoring.statistics.estimate import Bools, Estimate, Floats, ratio, resample, share, summarise, typical
 from monitoring.statistics.sequential import leave_one_out
-
-MARGINS = {"specificity": 0.15, "recall": 0.1, "distance": 0.1}
-"""A judge is as good as a rater once the interval rules out falling this far short. Distance is a part of the scale."""
-_FEWEST_PANELS = 10
 
 
 def figures(panel: Panel, answers: Answers, rows: Bools) -> dict[str, Estimate]:
@@ -76,30 +72,3 @@ def _mean_gap(gaps: Floats, counted: Floats, weights: Floats) -> Estimate:
     features, prior = np.column_stack([patterns.real, patterns.imag]), np.array([[0.5, 1], [-0.5, 1]])
     totals = resample(kinds, weights, lambda seen: features[seen], prior * typical(weights), 2)
     return summarise(ratio(totals[:, 0], totals[:, 1]), int((counted > 0).sum()))
-
-
-def conclude(gaps: dict[str, Estimate], drift: Drift) -> tuple[Conclusion, str]:
-    """The conclusion, and a sentence that gives its ground."""
-    measured = {metric: gap for metric, gap in gaps.items() if gap.n >= _FEWEST_PANELS and gap.value is not None}
-    if behind := [f"{_words(metric)} by {gap}" for metric, gap in measured.items() if (gap.low or 0) > 0]:
-        return "worse", f"Worse than a rater: it falls short in {' and in '.join(behind)}."
-    if drift.active and drift.rule != "band":
-        test = drift.episodes[-1].test
-        than = "its earlier level, there being one rater" if test.rule == "level" else "a rater"
-        return "worse", f"Worse than {than}: {_words(test.metric)} has drifted on {test.slice} items."
-    if len(measured) == len(gaps) and all((gap.high or 0) < MARGINS[metric] for metric, gap in gaps.items()):
-        most = " and ".join(f"{max(gap.high or 0, 0):.2f} in {_words(metric)}" for metric, gap in gaps.items())
-        return "as_good", f"As good as a rater: it falls short by at most {most}."
-    if drift.rule == "level":
-        return "too_few_labels", (
-            "Too few labels to compare it with a rater: most drafts have one rater, "
-            "so drift is measured against the judge's level at approval, or on its first labels."
-        )
-    return (
-        "too_few_labels",
-        "Too few labels to say whether it is as good as a rater; `jurat plan` says how many it takes.",
-    )
-
-
-def _words(metric: str) -> str:
-    return "closeness to the other raters" if metric == "distance" else metric.replace("_", " ")

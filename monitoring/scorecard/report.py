@@ -9,6 +9,7 @@ import numpy as np
 
 from monitoring.scorecard import judges, raters
 from monitoring.scorecard.band import bands
+from monitoring.scorecard.conclusion import conclude
 from monitoring.scorecard.drift import Drift, find_drift
 from monitoring.scorecard.outcomes import bad_served, gate_report
 from monitoring.scorecard.panel import Answers, Panel
@@ -20,6 +21,8 @@ from monitoring.scorecard.report_types import (
     Humans,
     JudgePair,
     JudgeReport,
+    LiveJudge,
+    Order,
     PanelAgreement,
     Report,
     Scores,
@@ -44,6 +47,10 @@ class Options:
     """For scales that the settings do not describe."""
     last: int | None = None
     """Only each criterion's latest cases."""
+    order: Order = "arrival"
+    """Drift and `last` read the labels in their order, but a conclusion does so only if it is that of arrival."""
+    live: Mapping[str, Judge] = field(default_factory=dict)
+    """By criterion, what judges it in the gate."""
     retired: Collection[tuple[str, Judge]] = ()
     """By criterion, the gate's judges whose model or rubric was replaced or rolled back."""
     approved: Mapping[tuple[str, Judge], Mapping[str, Estimate]] = field(default_factory=dict)
@@ -85,11 +92,18 @@ def report(scorecard: Scorecard, tallies: Iterable[Tally] = (), options: Options
             by_judge[judge][name] = answers
     recent = bad_served(gating(scorecard, recent_panels(scorecard, options)), {}).overall
     return Report(
+        order=options.order,
+        live={name: _live_judge(judge, panels.get(name)) for name, judge in sorted(options.live.items())},
         criteria=criteria,
         bad_served=bad_served(gating(scorecard, panels), by_judge).model_copy(update={"recent": recent}),
         unmatched_labels=unmatched_labels(scorecard.unmatched()),
         **dict(gate_report(tallies)),
     )
+
+
+def _live_judge(judge: Judge, panel: Panel | None) -> LiveJudge:
+    labelled = sum(judge in case.verdicts for case in panel.cases) if panel else 0
+    return LiveJudge(judge=judge[0], rubric_version=judge[1], labelled=labelled)
 
 
 class _Section:
@@ -101,6 +115,9 @@ class _Section:
         self.answers = {judge: panel.answers(judge) for judge in headline_judges(panel, criterion, options)}
         self.everything = panel.size > 0
         named = [(name, number) for number, name in enumerate(panel.round_names) if name is not None]
+        if options.order == "rows":
+            # Shorter names first, so that round-9 comes before round-10.
+            named.sort(key=lambda each: (len(each[0]), each[0]))
         self.rounds = {name: panel.rounds == number for name, number in named[-_MOST_ROUNDS:]}
         self.slices = self._slices()
 
@@ -110,7 +127,7 @@ class _Section:
         if len(panel.cases) > window:
             slices["recent"] = np.arange(len(panel.cases)) >= len(panel.cases) - window
         generators = [case.generator for case in panel.cases]
-        for name in sorted(name for name, _ in Counter(filter(None, generators)).most_common(_MOST_GENERATORS)):
+        for name in sorted(name for name, _ in Counter(sorted(filter(None, generators))).most_common(_MOST_GENERATORS)):
             slices[f"generator:{name}"] = np.array([generator == name for generator in generators])
         return slices
 
@@ -161,26 +178,19 @@ class _Section:
     def _judge(self, judge: Judge, answers: Answers) -> JudgeReport:
         panel, judged = self.panel, (answers.marks >= 0) & self.everything
         drift = find_drift(self.scorecard, panel, answers, self.options.approved.get((self.criterion, judge)))
-        gaps = judges.shortfalls(panel, answers, drift.since_recovery(len(panel.cases)))
-        conclusion, summary = judges.conclude(gaps, drift)
-        if panel.unseen[judged].any():
-            summary += (
-                " Its specificity is understated: some drafts that it failed were revised, and no labelled draft "
-                'stands for them. Review rounds with review.drafts = "all" include such drafts.'
-            )
+        concluded = conclude(panel, answers, drift if self.options.order == "arrival" else None)
         overall, confidences = self._scores(answers, self.everything), judges.confidences(panel, answers, judged)
         slices = {name: self._scores(answers, rows) for name, rows in self.slices.items() if judged[rows].any()}
         return JudgeReport(
             rubric_version=judge[1],
-            conclusion=conclusion,
-            summary=summary,
+            retired=(self.criterion, judge) in self.options.retired,
+            **concluded._asdict(),
             **dict(overall),
             items=int((judged & (panel.majority >= 0)).sum()),
             tied=int((judged & (panel.majority < 0)).sum()),
             confusion=judges.confusion(panel, answers),
             reliability=reliability(*confidences),
             thresholds=thresholds(*confidences),
-            shortfall=gaps,
             drift=_drift_state(drift, below_band=overall.below_band or ("new" in slices and slices["new"].below_band)),
             kappa_with_a_rater=raters.kappa_with_a_rater(panel, answers.marks),
             against_raters=raters.against_raters(panel, answers.marks),

@@ -12,7 +12,11 @@ from monitoring.statistics.calibration import ConfidenceBin, ConfidenceThreshold
 from schemas.estimate import Estimate
 from schemas.record import Frozen, Mark
 
-Conclusion = Literal["as_good", "worse", "too_few_labels"]
+Conclusion = Literal["as_good", "worse", "guideline_needs_work", "too_few_labels"]
+Basis = Literal["all_labels", "since_recovery", "drift"]
+"""What a conclusion rests on: the labels behind the other figures, those after the last drift, or an active alarm."""
+Order = Literal["arrival", "rows"]
+"""What the order of the labels is. That of a file's rows need not be the order of time."""
 OnScales = Annotated[Estimate | None, Field(exclude_if=lambda figure: figure is None)]
 """A figure that only an ordered scale has. Elsewhere it is None, and the JSON leaves it out."""
 
@@ -101,7 +105,9 @@ class DriftState(_Part):
 
 class JudgeReport(Scores):
     rubric_version: int | None
+    retired: bool
     conclusion: Conclusion
+    concluded_on: Basis
     summary: str
     items: int
     tied: int
@@ -109,6 +115,7 @@ class JudgeReport(Scores):
     reliability: list[ConfidenceBin]
     thresholds: list[ConfidenceThreshold]
     shortfall: dict[str, Estimate]
+    raters_kappa: Estimate
     drift: DriftState
     kappa_with_a_rater: Estimate
     against_raters: dict[str, PairAgreement]
@@ -160,8 +167,18 @@ class GateReport(_Part):
     pass_rate_by_attempt: dict[str, list[Estimate]]
 
 
+class LiveJudge(_Part):
+    """What judges a criterion in the gate, and how many of the report's labelled drafts it has judged."""
+
+    judge: str
+    rubric_version: int | None
+    labelled: int
+
+
 class Report(GateReport):
     format_version: Literal[1] = 1
+    order: Order
+    live: dict[str, LiveJudge]
     criteria: dict[str, CriterionReport]
     bad_served: BadServed
     unmatched_labels: UnmatchedLabels = UnmatchedLabels()

@@ -82,11 +82,11 @@ def resample(
     features = describe(seen)
     if len(seen) > _MOST_KINDS:
         # To bound the work, items are summed into random groups of equal size. Resampling the groups gives about
-        # the same variance as resampling the items.
+        # the same variance as resampling the items. They are sorted first, so that their order changes no interval.
         groups = np.zeros((_MOST_KINDS, features.shape[1]))
-        np.add.at(
-            groups, np.random.default_rng(0).permutation(len(kinds)) % _MOST_KINDS, features[kind] * weights[:, None]
-        )
+        order = np.lexsort((weights, kind))
+        group = np.random.default_rng(0).permutation(len(kinds)) % _MOST_KINDS
+        np.add.at(groups, group, (features[kind] * weights[:, None])[order])
         features, shape = groups, np.ones(_MOST_KINDS)
     else:
         # The sum of a kind's exponential weights, as one gamma with the same mean and variance.

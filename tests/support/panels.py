@@ -38,6 +38,13 @@ def panel(ids, *, misses=0.05, raters=3, said=None, **fields):
     return labels, verdicts
 
 
+def guesses(items, marks=MARKS, seed=0):
+    """Three raters and a judge who all answer at random."""
+    choose = random.Random(seed).choice
+    labels = [label(n, choose(marks), rater) for n in range(items) for rater in "abc"]
+    return labels, [verdict(n, choose(marks)) for n in range(items)]
+
+
 def scorecard_of(*parts, **options):
     """Each part is labels and verdicts."""
     scorecard = Scorecard(**options)

@@ -73,7 +73,9 @@ class LiveScorecard:
                     retired.add((criterion, judge))
                 if level := history.level_at_approval(criterion, judge[1], judge[0]):
                     approved[criterion, judge] = level
-        return Options(retired=retired, approved=approved)
+        lineages = {name: each for name, each in history.lineages.items() if not each.removed}
+        live = {name: (each.model, each.live.number) for name, each in lineages.items() if each.model}
+        return Options(live=live, retired=retired, approved=approved)
 
     async def report(self, **choices: Any) -> Report:
         """Worked out again only if a labelled id has changed. `choices` are Options."""

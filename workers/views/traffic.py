@@ -60,6 +60,7 @@ class TrafficView(GuardedView):
     );
     CREATE INDEX IF NOT EXISTS verdicts_by_item ON verdicts (digest);
     CREATE INDEX IF NOT EXISTS verdicts_by_time ON verdicts (at, confidence);
+    CREATE INDEX IF NOT EXISTS confidences_by_time ON verdicts (at, confidence) WHERE confidence IS NOT NULL;
     CREATE TABLE IF NOT EXISTS errors (seq INTEGER PRIMARY KEY AUTOINCREMENT, at INTEGER, admitted INTEGER);
     CREATE INDEX IF NOT EXISTS errors_by_admission ON errors (admitted);
     CREATE INDEX IF NOT EXISTS errors_by_time ON errors (at);

@@ -34,7 +34,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--items", metavar="FILE", help="the texts; with no --labels, this sheet holds the labels too")
     parser.add_argument("--json", action="store_true", help="print every figure as JSON")
     parser.add_argument("--html", metavar="FILE", type=Path, help="also write one self-contained page")
-    parser.add_argument("--last", metavar="N", type=int, help="only each criterion's latest N labelled drafts")
+    parser.add_argument(
+        "--last", metavar="N", type=int, help="only each criterion's latest N labelled drafts (a file's last)"
+    )
     parser.add_argument("--rule", choices=("fair", "band"), help="the drift rule (default: monitor.rule)")
     parser.add_argument("--scale", choices=get_args(Level), default="ordinal", help="what integer labels are")
     parser.add_argument("--pass-mark", metavar="N", type=int, help="the lowest integer label that passes")
@@ -61,8 +63,8 @@ def run(args: argparse.Namespace) -> int | Awaitable[int]:
     files = Files(args, settings)
     if args.judge:
         gc.enable()
-        return _trial(args, settings, files, Options(**choices))
-    return _show(args, report(files.scorecard, files.tallies, Options(**choices)))
+        return _trial(args, settings, files, Options(order="rows", **choices))
+    return _show(args, report(files.scorecard, files.tallies, Options(order="rows", **choices)))
 
 
 def _check(args: argparse.Namespace) -> None:

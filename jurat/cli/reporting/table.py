@@ -7,9 +7,9 @@ from rich.text import Text
 
 from jurat.cli.output import printable
 from jurat.report import wording
-from monitoring.scorecard.report_types import CriterionReport, Report
+from monitoring.scorecard.report_types import CriterionReport, Order, Report
 
-_COLOURS = {"as_good": "green", "worse": "red", "too_few_labels": "yellow"}
+_COLOURS = {"as_good": "green", "worse": "red", "guideline_needs_work": "magenta", "too_few_labels": "yellow"}
 _KEY = (
     "Brackets hold 95% intervals; – is undefined. --json and --html have every figure.\n"
     "The drift alarm reads the labels in order, and needs more evidence than the conclusion does. "
@@ -26,14 +26,16 @@ def print_report(report: Report) -> None:
         console.print(f"{printable(report.unmatched_labels.summary)}\n")
     elif not report.criteria:
         console.print("No labels yet. `jurat review start` draws a round, and `jurat labels import` reads a file.")
+    for sentence in wording.unmeasured(report):
+        console.print(f"{printable(sentence)}\n", style="bold yellow")
     for name, criterion in report.criteria.items():
-        _criterion(console, name, criterion)
+        _criterion(console, name, criterion, report.order)
     _gate(console, report)
     if report.criteria:
         console.print(_KEY, style="dim")
 
 
-def _criterion(console: Console, name: str, criterion: CriterionReport) -> None:
+def _criterion(console: Console, name: str, criterion: CriterionReport, order: Order) -> None:
     humans = criterion.humans
     console.print(f"Criterion: {printable(name)}", style="bold")
     console.print(wording.sample(criterion))
@@ -46,16 +48,15 @@ def _criterion(console: Console, name: str, criterion: CriterionReport) -> None:
     gap = " " if console.width > 40 + 21 * len(metrics) else "\n"
     table = _table("Judge", "n", *metrics.values())
     for judge, found in wording.ranked(criterion):
-        version = "" if found.rubric_version is None else f" (rubric {found.rubric_version})"
         table.add_row(
-            printable(judge) + version,
+            printable(judge) + wording.version(found),
             f"{found.items:,}",
             *(wording.figure(getattr(found, key)).replace(" ", gap, 1) for key in metrics),
         )
     console.print(table)
     for judge, found in wording.ranked(criterion):
-        named = (f"{printable(judge)}: ", _COLOURS[found.conclusion])
-        console.print(Text.assemble(named, f"{found.summary} Drift alarm: {wording.drift(found)}."))
+        named = (f"{printable(judge)}{' (retired)' * found.retired}: ", _COLOURS[found.conclusion])
+        console.print(Text.assemble(named, f"{found.summary} Drift alarm: {wording.drift(found, order)}."))
     if choice := wording.choice(criterion):
         console.print(printable(choice), style="bold")
     console.print()

@@ -7,6 +7,7 @@ from jurat.console.pages.pipeline import pace_of
 from schemas.drift import DriftEvent
 from schemas.record import now
 from tests.support.console import decision, open_console
+from tests.support.panels import guesses
 from workers.stream.status import RoleStatus, Status
 
 MARKUP = "<img src=x onerror=alert(1)>{{ 7*7 }}"
@@ -105,6 +106,19 @@ async def test_labels_on_an_earlier_rubric_are_not_shown_as_the_live_ones(site):
         await editor.post("/rubrics/grounded/2", {"action": "approve"})
         page = await editor.sees("/", "measured on version 1; version 2 is live now")
         assert "no labels" in page.words
+        assert "retired" in (await editor.sees("/judge", "with rubric version 2, has no labels yet")).words
+    found = (await site.run("report", "--json")).json
+    assert found["live"]["grounded"] == {"judge": "scripted", "rubric_version": 2, "labelled": 0}
+
+
+async def test_the_console_says_when_a_guideline_needs_work(site):
+    labels, verdicts = guesses(300)
+    await site.publish("labels", *labels)
+    await site.publish("verdicts", *verdicts)
+    async with open_console(site) as console:
+        editor = await console.visitor("editor-1", "approver")
+        await editor.sees("/", "A guideline needs work")
+        await editor.sees("/judge", "little or no better than chance")
 
 
 async def test_two_approvers_cannot_both_act_on_one_version(site):

@@ -126,13 +126,6 @@ def test_pass_rates_add_up_by_attempt():
     assert found["outcomes"] == {"served": 6, "revised": 3, "dropped": 1, "total": 10}
 
 
-@pytest.mark.parametrize(
-    ("items", "misses", "expected"), [(600, 0.05, "as_good"), (600, 0.4, "worse"), (15, 0.05, "too_few_labels")]
-)
-def test_the_conclusion_says_only_what_the_labels_support(items, misses, expected):
-    assert judged(panel(range(items), misses=misses))["conclusion"] == expected
-
-
 marks = st.sampled_from(["pass", "fail", "fail", 0, 3, -7, 10**400])
 ids, names = st.integers(0, 5), st.sampled_from("abc")
 extras = {"weight": st.sampled_from([None, 1e-6, 1, 1e12]), "round": st.none() | names, "new": st.booleans()}
