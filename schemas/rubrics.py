@@ -77,6 +77,8 @@ class Evidence(Frozen):
         {}, description="After, on sampled items only, weighted as they were drawn."
     )
     difference: dict[str, Estimate] = Field(description="After minus before, paired by item.")
+    p_value: float | None = Field(None, description="How often a change that does nothing would gain as much in score.")
+    inconclusive: bool = Field(False, description="The score is higher after, but by no more than chance could give.")
     fixed_count: int = 0
     broken_count: int = 0
     fixed: list[Flip] = Field([], description="Wrong before and right after. A long list is cut; see `fixed_count`.")
@@ -84,6 +86,16 @@ class Evidence(Frozen):
     rounds: int = 0
     calls: int = 0
     cost: float = 0
+
+    @property
+    def caution(self) -> str | None:
+        """What an approver must be told beside the figures."""
+        if not self.inconclusive or self.p_value is None:
+            return None
+        return (
+            f"Inconclusive: an edit that does nothing would gain as much in {self.p_value:.1%} of tests, "
+            "and an improvement needs 5% or less. More labels would tell."
+        )
 
 
 class RubricEvent(Record):

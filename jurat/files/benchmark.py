@@ -85,7 +85,8 @@ class FiledRubric(BaseModel):
     @classmethod
     def _gather_evidence(cls, fields: Any) -> Any:
         """Tuning prints the fields of its evidence beside the rubric."""
-        return fields | {"evidence": fields} if isinstance(fields, dict) and fields.get("improved") else fields
+        measured = isinstance(fields, dict) and (fields.get("improved") or fields.get("inconclusive"))
+        return fields | {"evidence": fields} if measured else fields
 
 
 class _RubricFile(BaseModel):

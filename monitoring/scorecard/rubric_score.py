@@ -7,12 +7,14 @@ import numpy as np
 
 from monitoring.scorecard.benchmark import Example
 from monitoring.statistics.accuracy import class_figures, reasoning_figures
-from monitoring.statistics.estimate import Estimate, paired_difference
+from monitoring.statistics.estimate import Estimate, paired_difference, sign_flip_test
 from schemas import limits
 from schemas.record import Mark
 from schemas.rubrics import Flip
 
 _SPECIFICITY_WEIGHT = 3
+_SIGNIFICANCE = 0.05
+"""An edit that does nothing is called an improvement at most this often."""
 _FLIPS_KEPT = 50
 _FLIP_BYTES = 1000
 
@@ -98,8 +100,11 @@ def _differences(before: Answers, after: Answers) -> dict[str, Estimate]:
     }
 
 
-def compared(before: Answers, after: Answers) -> dict[str, Any]:
-    """The fields of `Evidence` that two rubrics' answers on the same examples give."""
+def compared(before: Answers, after: Answers, reasons: bool = True) -> dict[str, Any]:
+    """The fields of `Evidence` that two rubrics' answers on the same examples give. `reasons` is as for `Scoring`."""
+    scoring = Scoring(list(before), reasons)
+    gains = [scoring.points(each, after[each]) - scoring.points(each, before[each]) for each in before]
+    p_value = sign_flip_test(np.array(gains, dtype=float)) if gains else None
     flipped = [each for each in before if before[each].is_right(each) != after[each].is_right(each)]
     fixed = [each for each in flipped if after[each].is_right(each)]
     broken = [each for each in flipped if before[each].is_right(each)]
@@ -108,6 +113,8 @@ def compared(before: Answers, after: Answers) -> dict[str, Any]:
         "after": figures(after),
         "on_traffic": _on_traffic(after),
         "difference": _differences(before, after),
+        "p_value": p_value,
+        "inconclusive": p_value is not None and p_value > _SIGNIFICANCE and scoring.gain(before, after) > 0,
         "fixed_count": len(fixed),
         "broken_count": len(broken),
         "fixed": [_flip(each, before[each], after[each]) for each in fixed[:_FLIPS_KEPT]],

@@ -20,6 +20,7 @@ Bools = NDArray[np.bool_]
 
 Z = 1.959963984540054
 _DRAWS = 2000
+_FLIPS = 19_999
 _MOST_KINDS = 400
 
 
@@ -60,6 +61,17 @@ def sign_test(worse: int, better: int) -> float:
     """The chance of at least this many changes for the worse, if a change were as likely to go either way."""
     changes = worse + better
     return sum(math.comb(changes, count) for count in range(better + 1)) / (1 << changes)
+
+
+def sign_flip_test(differences: Floats) -> float:
+    """The chance of a sum at least this high, if each paired difference were as likely to have the other sign.
+
+    This is Fisher's randomisation test, one-sided, from seeded draws.
+    """
+    sizes, counts = np.unique(np.abs(differences).round(12), return_counts=True)
+    positive = np.random.default_rng(0).binomial(counts, 0.5, (_FLIPS, len(counts)))
+    as_high = (2 * positive - counts) @ sizes >= differences.sum() - 1e-9
+    return (1 + int(as_high.sum())) / (1 + _FLIPS)
 
 
 def typical(weights: Floats) -> float:

@@ -59,6 +59,19 @@ def judge(call):
     return {"reason": "It is sound.", "label": "pass"}
 
 
+def noisy_judge(call, noise=0.1):
+    """Gives the other label on a share of the texts. Any change to its rubric changes which ones."""
+    answer = judge(call)
+    if random.Random(call.system + call.text).random() >= noise:
+        return answer
+    return {"reason": WRONG_REASON, "label": "pass" if answer["label"] == "fail" else "fail"}
+
+
+def idle_reflector(call):
+    """Each edit is new, and says nothing."""
+    return edit([f"Read with care ({random.Random(call.user).getrandbits(32)})."])
+
+
 def meta_judge(call):
     one, other = call.tagged("first") + call.tagged("second")
     return {"reason": "Scripted.", "same": any(flaw in one and flaw in other for flaw in FLAWS)}

@@ -11,7 +11,7 @@ from schemas.errors import ModelError
 from schemas.gate import Verdict
 from schemas.labels import Finding, Item, reason_pair
 from schemas.rubrics import Rubric
-from schemas.topics import Topic
+from schemas.topics import ADMITTED, Topic
 from workers.judges.chat import Judge
 from workers.judges.confidence import with_confidence
 from workers.judges.meta_judge import same_reason
@@ -110,9 +110,8 @@ class SecondOpinions:
         else:
             # The time of admission gives it its place in the traffic, however long its revisions took.
             admitted = self._live.traffic.view.admitted(item.item_id)
-            await self._kafka.deliver(
-                [Outgoing(Topic.VERDICTS, measured.encode(), item.item_id.encode(), (), admitted)]
-            )
+            headers = [(ADMITTED, b"%d" % admitted)] if admitted else []
+            await self._kafka.deliver([Outgoing(Topic.VERDICTS, measured.encode(), item.item_id.encode(), headers)])
 
     async def _compare(self, item_id: str, criterion: str, one: str, other: str) -> None:
         guideline = self._rubrics[criterion].guideline if criterion in self._rubrics else None

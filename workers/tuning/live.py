@@ -53,7 +53,7 @@ async def record(store: RubricStore, tuned: Tuned, by: str, episodes: Sequence[s
     def decide(lineage: Lineage) -> RubricEvent | None:
         if episodes and lineage.episodes("proposed", "tuned").issuperset(episodes):
             return None
-        if not tuned.improved:
+        if not tuned.higher_on_test:
             return event_of(lineage, "tuned", by, tuned.summary, base=base, **facts)
         if same := waiting(lineage, tuned.best):
             note = f"Tuning found the same rubric as version {same.number}, which is waiting."

@@ -21,13 +21,18 @@ log = logging.getLogger(__name__)
 class Tuned:
     start: Rubric
     best: Rubric
-    """The winner on validation. It is `improved` only if it also scores higher on test."""
-    improved: bool
+    """The winner on validation. It is proposed only if it also scores `higher_on_test`."""
+    higher_on_test: bool
     evidence: Evidence
     stopped: Stop
     summary: str
     steps: Sequence[Step] = ()
     errors: int = 0
+
+    @property
+    def improved(self) -> bool:
+        """Whether it scores higher on test by more than chance could give."""
+        return self.higher_on_test and not self.evidence.inconclusive
 
 
 async def tune(
@@ -57,7 +62,7 @@ async def tune(
             rounds=max(0, len(search.steps) - 1),
             calls=budget.usage.calls - calls,
             cost=budget.usage.cost - cost,
-            **compared(before, after),
+            **compared(before, after, not vanilla),
         )
 
     if shortfall := benchmark.shortfall(settings):
@@ -81,12 +86,12 @@ async def tune(
             stopped = "budget"
         require_answers(after, list(before), examiner)
         before = {example: before[example] for example in after}
-    improved = Scoring(list(before), not vanilla).gain(before, after) > 0
+    higher = Scoring(list(before), not vanilla).gain(before, after) > 0
     found = evidence(before, after)
-    summary = _summary(found, improved, best is not start, stopped)
+    summary = _summary(found, higher, best is not start, stopped)
     if stopped == "reflector" and best is start:
         summary = f"Not tuned: {search.steps[-1].outcome}."
-    return Tuned(start, best, improved, found, stopped, summary, search.steps, examiner.errors)
+    return Tuned(start, best, higher, found, stopped, summary, search.steps, examiner.errors)
 
 
 def _introduce(benchmark: Benchmark, settings: TuningSettings) -> None:
@@ -99,11 +104,12 @@ def _introduce(benchmark: Benchmark, settings: TuningSettings) -> None:
         log.warning("%s: left out %d %s", name, count, cause)
 
 
-def _summary(evidence: Evidence, improved: bool, won_validation: bool, stopped: Stop) -> str:
-    if improved:
+def _summary(evidence: Evidence, higher: bool, won_validation: bool, stopped: Stop) -> str:
+    if higher:
         counts = f"it mends {evidence.fixed_count} items and breaks {evidence.broken_count}"
-        clear = any(figure.low is not None and figure.low > 0 for figure in evidence.difference.values())
-        return f"Better on the test split: {counts}." + ("" if clear else " The gain is within what chance could give.")
+        if evidence.inconclusive:
+            return f"Inconclusive on the test split: {counts}, a gain that chance could give."
+        return f"Better on the test split: {counts}."
     if won_validation:
         return "No better than the current rubric: an edit won on validation, but not on the test split."
     why = {

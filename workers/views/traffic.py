@@ -24,7 +24,7 @@ LOTS = 2**31 - 1
 SIGNALS = {
     "first_draft_fail_rate": [("decisions", "admitted", "outcome != 'served'")],
     "error_rate": [("decisions", "admitted", "0"), ("errors", "admitted", "1")],
-    "confidence": [("verdicts", "at", "confidence")],
+    "confidence": [("verdicts", "admitted", "confidence")],
 }
 """What can be watched with no labels: each table that a signal reads, with the SQL for a row's time and its value."""
 
@@ -56,11 +56,11 @@ class TrafficView(GuardedView):
         PRIMARY KEY (generator, outcome, attempts, hour)
     ) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS verdicts (
-        seq INTEGER PRIMARY KEY AUTOINCREMENT, digest BLOB, at INTEGER, confidence REAL, raw BLOB
+        seq INTEGER PRIMARY KEY AUTOINCREMENT, digest BLOB, at INTEGER, confidence REAL, raw BLOB, admitted INTEGER
     );
     CREATE INDEX IF NOT EXISTS verdicts_by_item ON verdicts (digest);
     CREATE INDEX IF NOT EXISTS verdicts_by_time ON verdicts (at, confidence);
-    CREATE INDEX IF NOT EXISTS confidences_by_time ON verdicts (at, confidence) WHERE confidence IS NOT NULL;
+    CREATE INDEX IF NOT EXISTS verdicts_by_admission ON verdicts (admitted, confidence) WHERE confidence IS NOT NULL;
     CREATE TABLE IF NOT EXISTS errors (seq INTEGER PRIMARY KEY AUTOINCREMENT, at INTEGER, admitted INTEGER);
     CREATE INDEX IF NOT EXISTS errors_by_admission ON errors (admitted);
     CREATE INDEX IF NOT EXISTS errors_by_time ON errors (at);
@@ -115,8 +115,10 @@ class TrafficView(GuardedView):
             except BadInput as error:
                 self.reject(Topic.VERDICTS, entry, error)
             else:
-                rows.append((id_digest(verdict.item_id), entry.timestamp, verdict.confidence, raw))
-        self.db.executemany(f"INSERT INTO verdicts SELECT NULL, ?1, ?2, ?3, ?4 {_UNLESS_ERASED}", rows)
+                # An outside judge's verdict has no time of admission, and takes its place by its arrival.
+                admitted = _admitted(entry) or entry.timestamp
+                rows.append((id_digest(verdict.item_id), entry.timestamp, verdict.confidence, raw, admitted))
+        self.db.executemany(f"INSERT INTO verdicts SELECT NULL, ?1, ?2, ?3, ?4, ?5 {_UNLESS_ERASED}", rows)
 
     def prune(self, before: datetime) -> bool:
         """Delete some of what is older, by whole hours. Returns whether there may be more."""
@@ -235,5 +237,5 @@ def _decision_row(entry: Entry) -> tuple[Any, ...]:
 
 
 def _admitted(entry: Entry) -> int | None:
-    """None for a record without the header, as those of 0.1.0 are. It cannot be put in order, so no signal reads it."""
+    """None without the header. Such a decision, as those of 0.1.0 are, cannot be put in order and enters no signal."""
     return next((int(time) for _, time in admitted_header(entry) if time.isdigit() and len(time) < 19), None)

@@ -33,6 +33,8 @@ def print_evidence(evidence: Evidence) -> None:
         for name, before in evidence.before.items()
     ]
     print_table(("on the test split", "before ", "after ", "paired difference ", "n "), rows)
+    if evidence.caution:
+        say("", evidence.caution)
     for title, count, flips in (
         ("Mended", evidence.fixed_count, evidence.fixed),
         ("Broken", evidence.broken_count, evidence.broken),

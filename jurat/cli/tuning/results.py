@@ -10,17 +10,17 @@ from workers.tuning.tune import Tuned
 
 
 def tuned_json(tuned: Tuned, candidate: Version | None) -> dict[str, Any]:
-    """With no improvement, `rubric` and `after` are the starting rubric's, and `tried` has any that failed on test."""
+    """With no gain on test, `rubric` and `after` are the starting rubric's, and `tried` has any that failed on test."""
     evidence, tried = tuned.evidence, None
     found = rubric_json(tuned.best) | {"diff": "\n".join(rubric_diff(tuned.start, tuned.best))} | dict(evidence)
-    if not tuned.improved:
+    if not tuned.higher_on_test:
         if tuned.best is not tuned.start:
             tried = found
         difference = {
             name: Estimate(0.0, 0.0, 0.0, each.n) if each.n else each for name, each in evidence.difference.items()
         }
         found = found | rubric_json(tuned.start) | {"diff": "", "after": evidence.before, "difference": difference}
-        found |= {"fixed_count": 0, "broken_count": 0, "fixed": [], "broken": [], "on_traffic": {}}
+        found |= {"fixed_count": 0, "broken_count": 0, "fixed": [], "broken": [], "on_traffic": {}, "p_value": None}
     return found | {
         "improved": tuned.improved,
         "summary": tuned.summary,

@@ -50,6 +50,8 @@ async def propose(process: Process, store: RubricStore, args: argparse.Namespace
     version = await store.propose(name, edit, person(args), args.note, live.version, configured, evidence)
     if not args.json:
         say(*rubric_diff(lineage.version(version.base).rubric, version.rubric), "")
+        if evidence and evidence.caution:
+            say(evidence.caution, "")
     _tell(version, args, f"is a candidate. To make it live: jurat rubric approve {name} {version.number} --by NAME")
 
 

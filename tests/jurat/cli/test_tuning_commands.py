@@ -5,6 +5,7 @@ import pytest
 
 from tests.support import blind_spots
 from tests.support.blind_spots import CRITERION, rule_for
+from tests.support.console import open_console
 
 FLAWS = ["hype", "false claim"]
 
@@ -135,3 +136,23 @@ async def test_a_rubric_tuned_on_files_keeps_its_evidence_only_for_the_change_th
     assert (await site.run(*propose)).json["evidence"]["after"] == tuned.json["criteria"][CRITERION]["after"]
     edited = await site.run(*propose, "--rule", "Check names.")
     assert (edited.json["evidence"], "measured another change" in edited.err) == (None, True)
+
+
+async def test_a_gain_that_may_be_chance_is_proposed_and_marked_wherever_it_is_shown(site, model):
+    model.script = blind_spots.script
+    sheet = write_sheet(site.folder / "sheet.csv", 50)
+    tuned = await site.run("tune", "--items", sheet, "--json")
+    result = tuned.json["criteria"][CRITERION]
+    assert (result["improved"], result["inconclusive"], result["p_value"] > 0.05) == (False, True, True)
+    assert rule_for("hype") in result["rubric"]
+    (site.folder / "tuned.json").write_text(tuned.out)
+    assert "Inconclusive" in (await site.run("rubric", "propose", CRITERION, "--from", "tuned.json")).out
+    assert "Inconclusive" in (await site.run("rubric", "diff", CRITERION)).out
+    async with open_console(site) as console:
+        editor = await console.visitor("editor-1", "approver")
+        await editor.sees(f"/rubrics/{CRITERION}/2", "Inconclusive")
+        await editor.post(f"/rubrics/{CRITERION}/2", {"action": "reject"})
+    await site.run("benchmark", "import", sheet)
+    live = (await site.run("tune")).out
+
+    assert ("Inconclusive on the test split" in live, "Version 3 waits for approval" in live) == (True, True)

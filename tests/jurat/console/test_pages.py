@@ -97,7 +97,7 @@ async def test_an_explanation_shows_its_drafts_verdicts_and_labels(site):
 
 
 async def test_labels_on_an_earlier_rubric_are_not_shown_as_the_live_ones(site):
-    async with open_console(site) as console:
+    async with open_console(site, "judge") as console:
         await console.round_of(decision("a", "A."))
         editor = await console.visitor("editor-1", "approver")
         await editor.label()

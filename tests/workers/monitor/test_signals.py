@@ -113,9 +113,9 @@ async def test_confidence_is_read_only_once_all_of_it_has_been_measured(site):
     await decide(site, ["served"])
     said = {"criterion": "grounded", "judge": "model-a", "label": "pass"}
     verdicts = [json.dumps(said | {"item_id": n, "confidence": 1 if n < 400 else 0.6}).encode() for n in range(800)]
-    start, measured = milliseconds(now()) - 1000, 0
+    measured = 0
     await (await site.kafka()).deliver(
-        [Outgoing(Topic.VERDICTS, one, timestamp=start + n) for n, one in enumerate(verdicts)]
+        [Outgoing(Topic.VERDICTS, one, None, [(ADMITTED, b"%d" % (n + 1))]) for n, one in enumerate(verdicts)]
     )
     async with site.runtime() as process:
         watch = watch_of(process, lambda: measured)

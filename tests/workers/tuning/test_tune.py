@@ -118,7 +118,7 @@ async def test_the_budget_is_never_passed_and_a_second_run_pays_for_nothing_twic
     stopped = await run(cache=cache, max_calls=most)
     assert stopped.stopped == "budget"
     assert 0 < len(model.calls) <= most
-    assert (await run(cache=cache, max_calls=10_000)).improved
+    assert (await run(cache=cache, max_calls=10_000)).higher_on_test
     assert len({str(call.body) for call in model.calls}) == len(model.calls)
 
 
