@@ -19,8 +19,8 @@ import aiohttp
 import uvloop
 
 from benchmarks.rig import explanations, own_broker, print_table
-from jurat.cli.connect import configured_rubrics
 from jurat.cli.roles import console_services
+from jurat.cli.versions import open_rubrics
 from jurat.example import CONFIG
 from jurat.example.simulation.history import publish_history
 from jurat.example.simulation.texts import CRITERIA
@@ -131,7 +131,7 @@ async def main(count):
             site.configure(criteria=tomllib.loads(CONFIG.read_text())["criteria"])
             site.configure(monitor={"samples": 1, "rejudge_hours": 0}, tuning={"retune": False})
             async with site.runtime() as process:
-                await publish_history(process.kafka, process.scorecard, await configured_rubrics(process))
+                await publish_history(process.kafka, process.scorecard, await open_rubrics(process))
                 await store(process, count)
                 _, token = await console_services(process).tokens.grant("editor-1", "approver", None)
             running = await site.start()

@@ -17,12 +17,12 @@ from collections import defaultdict
 from monitoring.scorecard.benchmark import build_benchmark, labelled_drafts
 from monitoring.scorecard.rubric_score import Scoring, figures
 from schemas.labels import Item, Label
-from schemas.rubrics import Rubric
 from tests.support import blind_spots
 from tests.support.blind_spots import CRITERION
 from tests.support.scripted import ScriptedModel
 from tests.support.site import Site
 from workers.model.models import Models
+from workers.rubrics.configured import configured_rubrics
 from workers.tuning.budget import Budget
 from workers.tuning.examiner import Examiner, TuningModels
 from workers.tuning.reflector import BadEdit, Reflector
@@ -35,9 +35,12 @@ async def plain_loop(settings, items, labels):
     tuning, criterion, models = settings.tuning, settings.criteria[CRITERION], Models(settings)
     drafts = [Item(item_id=item["id"], text=item["text"], context=item["context"]) for item in items]
     benchmark = build_benchmark(CRITERION, criterion, labelled_drafts(drafts, [Label(**one) for one in labels]), tuning)
-    cast = TuningModels.of(models, None, Budget(lambda: 64), background=False)
-    examiner, reflector = Examiner(cast, criterion), Reflector(cast.reflector, criterion, tuning, reasons=True)
-    rubric = best = Rubric(criterion=CRITERION, guideline=criterion.guideline)
+    tuning_models = TuningModels(models, None, Budget(lambda: 64), background=False)
+    examiner, reflector = (
+        Examiner(tuning_models),
+        Reflector(tuning_models.reflector, criterion, tuning, reasons=True),
+    )
+    rubric = best = configured_rubrics(settings, models.judge_models())[CRITERION]
     best_score = -1
     for number in range(tuning.rounds + 1):
         train = await examiner.answers(rubric, benchmark.split("train"), reasons=True)

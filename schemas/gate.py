@@ -28,6 +28,8 @@ Fingerprint = Annotated[str, Field(max_length=64)]
 
 RULES_JUDGE = "rules"
 """The `judge` of a verdict that a product rule gave, with no model."""
+SAME_JOB = "revision:same_job"
+"""The built-in criterion: whether a revision still does the job of the first draft."""
 
 
 def fingerprint(text: str, context: Any) -> str:

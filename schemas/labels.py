@@ -47,6 +47,7 @@ class Item(Record):
     last: bool = Field(True, description="No later draft exists, so a label with no attempt means this one.")
     text: str
     context: Any = None
+    prompt: str | None = None
     generator: str | None = None
     item_added_at: Moment | None = None
     decided_at: Moment | None = None
@@ -71,6 +72,7 @@ class Item(Record):
             last=draft is last,
             text=draft.text,
             context=decision.context,
+            prompt=decision.prompt,
             generator=decision.generator,
             item_added_at=decision.item_added_at,
             decided_at=decision.decided_at,

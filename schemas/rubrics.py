@@ -8,10 +8,15 @@ from pydantic import Field
 
 from schemas.estimate import Estimate
 from schemas.record import Frozen, Mark, Moment, Name, Record, now
+from schemas.settings.gate import Criterion, ProductRules
+from schemas.settings.section import Section
 
 Action = Literal[
     "created",
     "proposed",
+    "applied",
+    "tested",
+    "completed",
     "approved",
     "rejected",
     "rolled_back",
@@ -24,6 +29,12 @@ Action = Literal[
     "reinstated",
     "restored",
 ]
+"""`applied` is a change that goes live with no approval. `completed` adds what versions lacked: the name of the
+model, and in those that 0.1.0 stored everything but the words. Only 0.1.0 wrote `model_changed` and `reinstated`."""
+
+PRODUCT_RULES = "gate:rules"
+"""The name under which the product rules are versioned. No criterion can have a colon in its name."""
+
 Origin = Literal["settings", "person", "tuning"]
 
 
@@ -33,22 +44,57 @@ class Anchor(Frozen):
     item_id: str | None = None
     text: str
     context: Any = None
+    prompt: str | None = None
     label: Mark
     reason: str
 
 
-class Rubric(Frozen):
-    """What the judge is told about one criterion: the guideline, plus tuned rules and anchors."""
+class JudgeModel(Section):
+    """Which model judges, and how it is asked. Its server and key come from each worker's own table of that name."""
+
+    table: str
+    name: str | None = Field(None, description="Null until a judge has said which model its table stands for.")
+    api: Literal["chat", "decisions", "logprobs"] = "chat"
+    temperature: float = 0
+    extra_body: dict[str, Any] = {}
+    prices: dict[str, float | None] = Field({}, description="Used once the table has moved on to another model.")
+
+    def __eq__(self, other: object) -> bool:
+        """A new price makes no new judge."""
+        return isinstance(other, JudgeModel) and dict(self, prices=None) == dict(other, prices=None)
+
+
+class Rubric(Criterion):
+    """One version of everything that can change a verdict on a criterion.
+
+    An unknown field is refused, so that no worker judges by a part of a version.
+    """
 
     criterion: str
     version: int = 1
-    guideline: str
-    guideline_version: int = 1
+    guideline_version: int = Field(1, description="Changes with what raters are told: the guideline and the scale.")
     rules: tuple[str, ...] = ()
     anchors: tuple[Anchor, ...] = ()
+    judge: JudgeModel | None = Field(None, description="Null for the product rules, and as 0.1.0 stored a version.")
+    product_rules: ProductRules | None = Field(None, description=f"Only under the name `{PRODUCT_RULES}`.")
+    removed: bool = Field(False, description="While this version is live, nothing is judged on the criterion.")
+
+    @property
+    def model(self) -> str | None:
+        return self.judge.name if self.judge else None
 
     def says_the_same(self, other: "Rubric") -> bool:
-        return (self.guideline, self.rules, self.anchors) == (other.guideline, other.rules, other.anchors)
+        return dict(self, version=0, guideline_version=0) == dict(other, version=0, guideline_version=0)
+
+
+class SettingsSeen(Record):
+    """What a starting process found in its settings. The same again, as from a stale file, proposes nothing."""
+
+    kind: Literal["settings"] = "settings"
+    installation: str | None = None
+    whole: str | None = Field(None, description="A hash of all the criteria and rules, if a judge read them.")
+    rubrics: dict[str, Rubric] = Field({}, description="The criteria that were news, as the settings gave them.")
+    at: Moment = Field(default_factory=now)
 
 
 class Flip(Frozen):
@@ -65,10 +111,19 @@ class Flip(Frozen):
     after_reason: str
 
 
-class Evidence(Frozen):
-    """The starting rubric and a tuned one, on the test split."""
+class Spend(Frozen):
+    """What one version's verdicts took."""
 
-    method: Literal["rart", "vanilla"] = "rart"
+    judge: str
+    cost_per_1000: float
+    tokens_per_verdict: float
+    median_seconds: float
+
+
+class Evidence(Frozen):
+    """A candidate and its base, on labelled texts."""
+
+    method: Literal["rart", "vanilla", "test"] = Field("rart", description="`test` is `jurat rubric test`.")
     judge: str
     splits: dict[str, int] = Field(description="How many items train, validation and test hold.")
     before: dict[str, Estimate]
@@ -86,6 +141,7 @@ class Evidence(Frozen):
     rounds: int = 0
     calls: int = 0
     cost: float = 0
+    spend: dict[str, Spend] = Field({}, description="Of the versions `before` and `after`, where it was measured.")
 
     @property
     def caution(self) -> str | None:
@@ -115,8 +171,8 @@ class RubricEvent(Record):
     rubric: Rubric | None = None
     evidence: Evidence | None = None
     episodes: list[str] = Field([], description="The episodes of drift that this answers.")
-    guideline: str | None = Field(None, description="What jurat.toml now says, if that is the news.")
-    model: str | None = Field(None, description="The judge model from now on.")
+    guideline: str | None = Field(None, description="What jurat.toml said when this was written.")
+    model: str | None = Field(None, description="The judge model from now on, as 0.1.0 recorded it.")
     share: float | None = Field(None, ge=0, le=1, description="Of live traffic, for a candidate to judge in shadow.")
 
     def without(self, erased: Callable[[str | None], bool]) -> Self:

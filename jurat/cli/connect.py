@@ -9,20 +9,10 @@ from typing import TYPE_CHECKING
 from jurat.cli.logs import configure_logs
 from schemas.errors import Unavailable
 from schemas.settings import Settings
-from schemas.settings.models import ModelRole
 
 if TYPE_CHECKING:
-    from jurat.cli.process import Process
+    from jurat.cli.process import Broker, Process
     from workers.model.models import Models
-    from workers.rubrics.rubric_store import RubricStore
-
-
-async def configured_rubrics(process: "Process") -> "RubricStore":
-    """The rubric history, after adding the settings' new criteria to it."""
-    from workers.rubrics.startup import propose_settings
-
-    await propose_settings(process.rubrics, process.settings, False, None)
-    return process.rubrics
 
 
 def collect_garbage_less() -> None:
@@ -32,14 +22,12 @@ def collect_garbage_less() -> None:
 
 
 @asynccontextmanager
-async def open_models(
-    settings: Settings, roles: Sequence[ModelRole], retry_forever: bool = False
-) -> AsyncIterator["Models"]:
-    """The models of these roles, with no broker."""
+async def open_models(settings: Settings, roles: Sequence[str], retry_forever: bool = False) -> AsyncIterator["Models"]:
+    """The models of these tables, with no broker."""
     from workers.model.models import Models
 
     configure_logs(settings)
-    wanted = [settings.models.for_role(role) for role in roles]
+    wanted = [settings.models.table(role) for role in dict.fromkeys(roles)]
     if "generator" in roles:
         wanted += map(settings.reviser, settings.generators)
     async with AsyncExitStack() as stack:
@@ -59,29 +47,37 @@ async def open_models(
 
 @asynccontextmanager
 async def connect(
-    settings: Settings, models: Sequence[ModelRole] = (), *, serving: bool = False
+    settings: Settings, models: Sequence[str] = (), *, serving: bool = False, any_installation: bool = False
 ) -> AsyncIterator["Process"]:
     """A process on the configured broker, or else on the embedded one.
 
     A `serving` process starts the embedded broker if it is not running, and waits out faults that a command reports.
+    Unless `any_installation`, topics that belong to another team's settings are refused.
     """
     from jurat.cli.process import open_process
+    from jurat.cli.versions import trying_out
+    from workers.rubrics.startup import refuse_other_installation
 
     configure_logs(settings)
     async with AsyncExitStack() as stack:
+        broker: Broker = "configured"
         if not settings.kafka.bootstrap:
-            kafka = settings.kafka.model_copy(update={"bootstrap": await _embedded_broker(settings, serving, stack)})
+            address, broker = await _embedded_broker(settings, serving, stack)
+            kafka = settings.kafka.model_copy(update={"bootstrap": address})
             settings = settings.model_copy(update={"kafka": kafka})
         bound = await stack.enter_async_context(open_models(settings, models, serving)) if models else None
-        yield await stack.enter_async_context(open_process(settings, bound, serving))
+        process = await stack.enter_async_context(open_process(settings, bound, serving, broker=broker))
+        if not any_installation and (settings.criteria or settings.installation) and not await trying_out(process):
+            refuse_other_installation(await process.rubrics.follower.ready(), settings)
+        yield process
 
 
-async def _embedded_broker(settings: Settings, start: bool, stack: AsyncExitStack) -> str:
+async def _embedded_broker(settings: Settings, start: bool, stack: AsyncExitStack) -> tuple[str, "Broker"]:
     from jurat.embedded.broker import AlreadyRunning, find_broker, run_broker
 
     folder = settings.data_dir / "kafka"
     if running := await asyncio.to_thread(find_broker, folder):
-        return running
+        return running, "embedded"
     if not start:
         raise Unavailable(
             f"no broker is running for {settings.data_dir}: start one with `jurat run` or `jurat broker`, "
@@ -92,7 +88,7 @@ async def _embedded_broker(settings: Settings, start: bool, stack: AsyncExitStac
     except AlreadyRunning:
         return await _embedded_broker(settings, False, stack)
     await stack.enter_async_context(_needing(f"the embedded broker (see {broker.log_file})", broker.exited))
-    return broker.bootstrap
+    return broker.bootstrap, "own"
 
 
 @asynccontextmanager

@@ -35,7 +35,7 @@ class _Formatter(logging.Formatter):
 
 
 def configure_logs(settings: Settings) -> None:
-    models = [settings.models.for_role(role) for role in ("judge", "generator", "meta_judge", "reflector")]
+    models = [settings.models.table(name) for name in settings.models.tables]
     models += map(settings.reviser, settings.generators)
     with_key_files = [model for model in models if model.api_key_file]
     secrets = [model.key() for model in models if not model.api_key_file]

@@ -5,7 +5,7 @@ from contextlib import ExitStack, asynccontextmanager
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from schemas.record import now
 from schemas.settings import Settings
@@ -34,11 +34,17 @@ if TYPE_CHECKING:
 _TRAFFIC_LAZY_SECONDS = 1
 
 
+Broker = Literal["configured", "embedded", "own"]
+"""The one in `kafka.bootstrap`, the embedded one of another process, or an embedded one that this process started."""
+
+
 class Process:
     """Each view is made on first use, and follows its topics from then on. Making one writes nothing to Kafka."""
 
-    def __init__(self, settings: Settings, runtime: Runtime, kafka: Kafka, models: "Models | None") -> None:
-        self.settings, self.runtime, self.kafka = settings, runtime, kafka
+    def __init__(
+        self, settings: Settings, runtime: Runtime, kafka: Kafka, models: "Models | None", broker: Broker
+    ) -> None:
+        self.settings, self.runtime, self.kafka, self.broker = settings, runtime, kafka, broker
         self.has_models, self._models = models is not None, models
         self.held = ExitStack()
         """What is let go when the process closes."""
@@ -95,18 +101,22 @@ class Process:
     @cached_property
     def review_queue(self) -> ReviewQueue:
         notes = Follower(self.runtime, self.kafka, AssignmentView())
-        return ReviewQueue(self.runtime, self.settings, self.reviews, notes)
+        return ReviewQueue(self.runtime, self.settings.review, self.rubrics.history.live, self.reviews, notes)
 
 
 @asynccontextmanager
 async def open_process(
-    settings: Settings, models: "Models | None" = None, retry_forever: bool = True, now: Clock = now
+    settings: Settings,
+    models: "Models | None" = None,
+    retry_forever: bool = True,
+    now: Clock = now,
+    broker: Broker = "configured",
 ) -> AsyncIterator[Process]:
     """Connect to `settings.kafka.bootstrap`, and create or check the topics."""
     async with open_kafka(settings.kafka, retry_forever) as kafka:
         await provision(kafka)
         async with open_runtime(now) as runtime:
             runtime.spawn(watch_topics(kafka))
-            process = Process(settings, runtime, kafka, models)
+            process = Process(settings, runtime, kafka, models, broker)
             with process.held:
                 yield process

@@ -7,7 +7,7 @@ from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jurat.cli.process import Process
-from schemas.settings.models import ModelRole
+from workers.rubrics.startup import Startup
 
 if TYPE_CHECKING:
     from jurat.console.services import Services
@@ -18,7 +18,10 @@ Serving = Coroutine[Any, Any, None]
 
 class Role(NamedTuple):
     start: Callable[[Process], Serving]
-    models: tuple[ModelRole, ...] = ()
+    models: tuple[str, ...] = ()
+    """The tables of [models] that it uses."""
+    judges: bool = False
+    """It also uses the tables that the criteria name."""
     uses_rubrics: bool = False
 
 
@@ -30,17 +33,20 @@ def _intake(process: Process) -> Serving:
 
 def _judge(process: Process) -> Serving:
     from workers.gate import judge
-    from workers.gate.gate import Gate
+    from workers.gate.live_gate import LiveGate
 
-    gate = Gate(process.settings, process.models.role("judge"), process.rubrics.history.live)
-    return judge.serve(process.runtime, process.kafka, gate, process.rubrics.history.erased, process.views_dir)
+    gate = LiveGate(process.rubrics, process.settings.gate.max_revisions, process.models)
+    startup = Startup(process.rubrics, process.settings, process.models.judge_models())
+    return judge.serve(
+        process.runtime, process.kafka, gate, startup.fill_in, process.rubrics.history.erased, process.views_dir
+    )
 
 
 def _critic(process: Process) -> Serving:
     from workers.gate import critic
 
     return critic.serve(
-        process.runtime, process.kafka, process.settings, process.models, process.rubrics.follower, process.views_dir
+        process.runtime, process.kafka, process.settings, process.models, process.rubrics.history, process.views_dir
     )
 
 
@@ -53,7 +59,7 @@ def _ledger(process: Process) -> Serving:
 def _monitor(process: Process) -> Serving:
     from workers.monitor import role
 
-    return role.serve(process.runtime, process.kafka, process.scorecard, process.rubrics.history.live, process.models)
+    return role.serve(process.runtime, process.kafka, process.scorecard, process.rubrics, process.models)
 
 
 def _retune(process: Process) -> Serving:
@@ -102,11 +108,11 @@ def console_services(process: Process) -> "Services":
 
 ROLES = {
     "intake": Role(_intake),
-    "judge": Role(_judge, ("judge",), uses_rubrics=True),
-    "critic": Role(_critic, ("generator",)),
+    "judge": Role(_judge, judges=True, uses_rubrics=True),
+    "critic": Role(_critic, ("generator",), uses_rubrics=True),
     "ledger": Role(_ledger),
-    "monitor": Role(_monitor, ("judge", "meta_judge"), uses_rubrics=True),
-    "retune": Role(_retune, ("judge", "meta_judge", "reflector"), uses_rubrics=True),
+    "monitor": Role(_monitor, ("meta_judge",), judges=True, uses_rubrics=True),
+    "retune": Role(_retune, ("meta_judge", "reflector"), judges=True, uses_rubrics=True),
     "pairwise": Role(_pairwise, ("judge",)),
     "console": Role(_console, uses_rubrics=True),
 }

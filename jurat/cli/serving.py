@@ -7,16 +7,19 @@ from collections.abc import Sequence
 from jurat.cli.connect import collect_garbage_less
 from jurat.cli.process import Process
 from jurat.cli.roles import ROLES
-from schemas.settings.models import ModelRole
-from workers.rubrics.startup import propose_settings, watch_history
+from jurat.cli.versions import startup_of
+from schemas.settings import Settings
+from workers.rubrics.notices import say_what_differs, watch_history
 from workers.stream.health_routes import serve_health
 from workers.stream.heartbeat import keep_reporting
 
 log = logging.getLogger(__name__)
 
 
-def models_for(roles: Sequence[str]) -> list[ModelRole]:
-    return sorted({model for role in roles for model in ROLES[role].models})
+def models_for(settings: Settings, roles: Sequence[str]) -> list[str]:
+    """The tables of [models] that these roles use."""
+    judges = (settings.judge_tables or ["judge"]) if any(ROLES[role].judges for role in roles) else []
+    return sorted({*judges, *(table for role in roles for table in ROLES[role].models)})
 
 
 async def serve_roles(process: Process, roles: Sequence[str]) -> None:
@@ -24,8 +27,9 @@ async def serve_roles(process: Process, roles: Sequence[str]) -> None:
     runtime, kafka, ops = process.runtime, process.kafka, process.settings.ops
     async with asyncio.TaskGroup() as tasks:
         if any(ROLES[role].uses_rubrics for role in roles):
-            model = process.models.role("judge").name if "judge" in roles else None
-            await propose_settings(process.rubrics, process.settings, True, model)
+            startup = await startup_of(process, as_judge="judge" in roles)
+            await startup.propose()
+            say_what_differs(startup)
             # A cached reply may quote an id that is erased.
             tasks.create_task(
                 watch_history(process.rubrics, process.models.forget if process.has_models else lambda: None)

@@ -39,6 +39,7 @@ class Services:
     shadow: Follower[ShadowView]
 
     def __post_init__(self) -> None:
+        self.criteria = self.rubrics.history.live
         self.reviews, self.traffic = self.scorecard.reviews, self.scorecard.traffic
         self.tokens = Tokens(self.runtime, self.access, self.raters)
         self.waiter = DecisionWaiter(self.runtime, self.kafka, self.traffic)

@@ -37,10 +37,8 @@ async def run_model(settings: Settings) -> AsyncIterator[ModelServer]:
     """Serve the model of [embedded] until the block ends, on a free port and behind a key made for this run."""
     require_extra("model", ["xllamacpp", "gguf", "huggingface_hub", "platformdirs"], otherwise=_OTHERWISE)
     embedded, key = settings.embedded, secrets.token_urlsafe(24)
-    if isinstance(embedded.model, Path):
-        name, file = embedded.model.stem, _checked(embedded.model)
-    else:
-        name, file = embedded.model, await _converted(embedded.model)
+    name = embedded.name
+    file = _checked(embedded.model) if isinstance(embedded.model, Path) else await _converted(name)
     log.info("Starting the embedded model, %s", name)
     command = _python(llama.__name__, embedded.model_copy(update={"model": file}).model_dump_json())
     with tempfile.TemporaryFile("a+b") as output:

@@ -13,13 +13,8 @@ from filelock import FileLock, Timeout
 from jurat.example import CONFIG
 from schemas.errors import BadInput
 from schemas.settings import Settings, load_settings
-from schemas.settings.models import ModelsSettings
 
 _MARKER = "made-by-jurat-demo"
-_SECRETS: dict[str, Any] = {
-    "kafka": {"password"},
-    "models": {role: {"api_key"} for role in ModelsSettings.model_fields},
-}
 
 
 @contextmanager
@@ -47,7 +42,8 @@ def sandbox(users: Settings, folder: Path) -> Iterator[Settings]:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(mode=0o700)
         (folder / _MARKER).touch()
-        tables = settings.model_dump(mode="json", exclude=_SECRETS, exclude_unset=True, exclude_none=True)
+        keys: dict[str, Any] = {"kafka": {"password"}, "models": {table: {"api_key"} for table in users.models.tables}}
+        tables = settings.model_dump(mode="json", exclude=keys, exclude_unset=True, exclude_none=True)
         (folder / "jurat.toml").write_text(tomli_w.dumps(tables, multiline_strings=True), encoding="utf-8")
         try:
             yield settings

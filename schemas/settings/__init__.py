@@ -1,18 +1,19 @@
 """jurat.toml, with environment variables over it."""
 
+import difflib
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field, StringConstraints, ValidationError
+from pydantic import Field, StringConstraints, ValidationError, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from schemas import limits
 from schemas.errors import BadInput, describe
 from schemas.settings.console import ConsoleSettings
 from schemas.settings.embedded import EmbeddedSettings
-from schemas.settings.gate import Criterion, GateSettings
+from schemas.settings.gate import CriterionSettings, GateSettings
 from schemas.settings.kafka import KafkaSettings
 from schemas.settings.models import ModelSettings, ModelsSettings
 from schemas.settings.monitor import MonitorSettings
@@ -24,16 +25,22 @@ from schemas.settings.tuning import TuningSettings
 
 DEFAULT_FILE = Path("jurat.toml")
 
+NO_CRITERIA = (
+    "the settings have no required criterion: add [criteria.NAME] with a guideline to jurat.toml "
+    "(`jurat init` writes one), or name the file with --config"
+)
+
 CriterionName = Annotated[str, StringConstraints(pattern=r"^\w[\w .-]*$", max_length=64)]
 
 
 class Settings(Section):
+    installation: str | None = Field(None, min_length=1, max_length=limits.NAME_CHARS)
     data_dir: Path = Path(".jurat")
     kafka: KafkaSettings = KafkaSettings()
     models: ModelsSettings = ModelsSettings()
     generators: dict[str, ModelSettings] = {}
     gate: GateSettings = GateSettings()
-    criteria: dict[CriterionName, Criterion] = Field({}, max_length=limits.CRITERIA)
+    criteria: dict[CriterionName, CriterionSettings] = Field({}, max_length=limits.CRITERIA)
     monitor: MonitorSettings = MonitorSettings()
     review: ReviewSettings = ReviewSettings()
     tuning: TuningSettings = TuningSettings()
@@ -42,9 +49,27 @@ class Settings(Section):
     embedded: EmbeddedSettings = EmbeddedSettings()
     ops: OpsSettings = OpsSettings()
 
+    @model_validator(mode="after")
+    def _tables_match_their_uses(self) -> Self:
+        for name, criterion in self.criteria.items():
+            if criterion.judge not in self.models.tables:
+                raise ValueError(f"criteria.{name}.judge: there is no table [models.{criterion.judge[:60]}]")
+        for name in self.models.model_extra or ():
+            # A table may be meant for an approved version, so only a near miss of a role's name is refused.
+            if name not in self.judge_tables and difflib.get_close_matches(
+                name.lower(), ModelsSettings.model_fields, 1, 0.8
+            ):
+                raise ValueError(f"models: {unknown_key(name, ModelsSettings)}")
+        return self
+
+    @property
+    def judge_tables(self) -> list[str]:
+        """The tables of [models] that the criteria name."""
+        return list(dict.fromkeys(criterion.judge for criterion in self.criteria.values()))
+
     def reviser(self, generator: str) -> ModelSettings:
         """The model that revises a generator named in [generators]."""
-        return self.models.for_role("generator").overridden_by(self.generators[generator])
+        return self.models.table("generator").overridden_by(self.generators[generator])
 
     def require_prices_for_budget(self) -> None:
         """With no prices every call is free, and a limit on money would never be reached."""
@@ -54,10 +79,7 @@ class Settings(Section):
     def require_criteria(self) -> None:
         """Refuse to run a gate that would serve everything unjudged."""
         if not any(criterion.required for criterion in self.criteria.values()):
-            raise BadInput(
-                "the settings have no required criterion: add [criteria.NAME] with a guideline to jurat.toml "
-                "(`jurat init` writes one), or name the file with --config"
-            )
+            raise BadInput(NO_CRITERIA)
 
 
 class _Environment(Settings, BaseSettings):

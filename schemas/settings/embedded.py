@@ -14,6 +14,11 @@ class EmbeddedSettings(Section):
     threads: int | None = Field(None, ge=1, le=1024)
     context_tokens: int = Field(8192, ge=512, le=1024 * 1024)
 
+    @property
+    def name(self) -> str:
+        """As verdicts give it."""
+        return self.model.stem if isinstance(self.model, Path) else self.model
+
     @field_validator("model")
     @classmethod
     def _is_file_or_convertible(cls, value: str | Path) -> str | Path:

@@ -1,22 +1,33 @@
 """[gate] and [criteria.*]: what a text must pass."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from schemas import limits
 from schemas.record import Mark
 from schemas.settings.section import Section
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Shown = Literal["context", "prompt"]
+"""What a judge can be shown beside the text."""
 
 
-class GateSettings(Section):
-    max_revisions: int = Field(3, ge=0, le=limits.REVISIONS)
+class ProductRules(Section):
+    """Checks that need no model."""
+
     min_chars: int | None = Field(None, ge=1)
     max_chars: int | None = Field(None, ge=1)
     blocked_phrases: list[Words] = []
     blocked_values: dict[str, list[str | bool | int | float]] = {}
+
+    def __eq__(self, other: object) -> bool:
+        """The order of phrases and values makes no difference."""
+        return isinstance(other, ProductRules) and self._rules() == other._rules()
+
+    def _rules(self) -> tuple[object, ...]:
+        values = {(path, value) for path, blocked in self.blocked_values.items() for value in blocked}
+        return self.min_chars, self.max_chars, set(self.blocked_phrases), values
 
     @model_validator(mode="after")
     def _some_length_passes(self) -> Self:
@@ -25,11 +36,18 @@ class GateSettings(Section):
         return self
 
 
+class GateSettings(ProductRules):
+    max_revisions: int = Field(3, ge=0, le=limits.REVISIONS)
+
+
 class Criterion(Section):
+    """What a table of [criteria] and a rubric version both say."""
+
     guideline: Words
     required: bool = True
     scale: tuple[int, int] | None = None
     pass_mark: int | None = None
+    sees: Annotated[tuple[Shown, ...], AfterValidator(lambda shown: tuple(sorted(set(shown))))] = ("context",)
 
     @model_validator(mode="after")
     def _pass_mark_divides_scale(self) -> Self:
@@ -52,3 +70,8 @@ class Criterion(Section):
         if isinstance(label, str):
             return label == "pass"
         return self.pass_mark is not None and label >= self.pass_mark
+
+
+class CriterionSettings(Criterion):
+    judge: str = "judge"
+    """A table of [models]."""

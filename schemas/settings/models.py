@@ -6,13 +6,11 @@ from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, field_validator
+from pydantic import ConfigDict, Field, SecretStr, field_validator
 
 from schemas import limits
 from schemas.errors import BadInput
 from schemas.settings.section import Section
-
-ModelRole = Literal["judge", "generator", "meta_judge", "reflector"]
 
 
 class ModelSettings(Section):
@@ -105,15 +103,24 @@ def _key_in(file: Path) -> str:
 
 
 class ModelsSettings(Section):
+    """A table for each role, and any others that criteria can name as their judge."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, ModelSettings] = Field(init=False)
+
     default: ModelSettings = ModelSettings()
     judge: ModelSettings = ModelSettings()
     generator: ModelSettings = ModelSettings()
     meta_judge: ModelSettings = ModelSettings()
     reflector: ModelSettings = ModelSettings()
 
-    def for_role(self, role: ModelRole) -> ModelSettings:
-        """The role's settings over the default's. With no `base_url`, the role runs on the embedded model."""
+    @property
+    def tables(self) -> list[str]:
+        return [name for name, _ in self]
+
+    def table(self, name: str) -> ModelSettings:
+        """The table's settings over the default's. With no `base_url`, it runs on the embedded model."""
         # A key that is only in the environment belongs to the environment's server, and no role's own may have it.
         names_a_key = self.default.model_fields_set & {"api_key", "api_key_env", "api_key_file"}
         default = self.default if names_a_key else self.default.with_ambient_server()
-        return default.overridden_by(getattr(self, role)).with_ambient_server()
+        return default.overridden_by(dict(self)[name]).with_ambient_server()

@@ -12,7 +12,7 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _name_unknown_keys(cls, table: Any) -> Any:
-        for key in table if isinstance(table, dict) else ():
+        for key in table if isinstance(table, dict) and cls.model_config["extra"] == "forbid" else ():
             if key not in cls.model_fields:
                 raise ValueError(unknown_key(key, cls))
         return table

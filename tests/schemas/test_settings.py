@@ -68,8 +68,8 @@ def test_paths_are_relative_to_the_file(load, tmp_path):
 
 def test_a_role_overrides_only_what_it_sets(load):
     models = load("[models.default]\nbase_url = 'http://a/v1'\nname = 'm'\n[models.judge]\nname = 'j'").models
-    assert (models.for_role("judge").base_url, models.for_role("judge").name) == ("http://a/v1", "j")
-    assert models.for_role("reflector").name == "m"
+    assert (models.table("judge").base_url, models.table("judge").name) == ("http://a/v1", "j")
+    assert models.table("reflector").name == "m"
 
 
 def test_one_servers_key_is_not_sent_to_another(load):
@@ -80,20 +80,20 @@ def test_one_servers_key_is_not_sent_to_another(load):
 
 def test_the_environments_key_is_not_sent_to_a_roles_own_server(load):
     models = load("[models.judge]\nbase_url = 'http://b/v1'", OPENAI_API_KEY="key-of-openai").models
-    assert (models.for_role("judge").key(), models.for_role("generator").key()) == (None, "key-of-openai")
+    assert (models.table("judge").key(), models.table("generator").key()) == (None, "key-of-openai")
 
 
 @pytest.mark.parametrize("variable", [{"OPENAI_API_KEY": "“secret”"}, {"OPENAI_BASE_URL": "http://me:secret@a/v1"}])
 def test_a_mistyped_openai_variable_is_named_and_not_shown(load, variable):
     with pytest.raises(BadInput, match=next(iter(variable))) as refusal:
-        load("", **variable).models.for_role("judge")
+        load("", **variable).models.table("judge")
     assert "secret" not in str(refusal.value)
 
 
 def test_with_no_url_the_environment_chooses_before_the_embedded_model(load):
-    assert load("").models.for_role("judge").base_url is None
-    assert load("", OPENAI_API_KEY="k").models.for_role("judge").base_url == "https://api.openai.com/v1"
-    assert load("", OPENAI_BASE_URL="http://a/v1").models.for_role("judge").base_url == "http://a/v1"
+    assert load("").models.table("judge").base_url is None
+    assert load("", OPENAI_API_KEY="k").models.table("judge").base_url == "https://api.openai.com/v1"
+    assert load("", OPENAI_BASE_URL="http://a/v1").models.table("judge").base_url == "http://a/v1"
 
 
 def test_a_gate_with_no_required_criterion_is_refused(load):

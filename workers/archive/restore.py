@@ -6,7 +6,7 @@ from collections import Counter
 from schemas.backup import SavedRecord
 from schemas.errors import BadInput, Unavailable
 from schemas.labels import Erasure
-from schemas.rubrics import RubricEvent
+from schemas.record import Record
 from schemas.topics import Topic
 from workers.archive.backup import Backup
 from workers.rubrics.history import RubricHistory
@@ -63,9 +63,9 @@ def _ids(history: RubricHistory, criterion: str) -> set[str]:
     return {event.id for event in lineage.events} if lineage else set()
 
 
-def _lacking(present: RubricHistory, saved: RubricHistory, by: str) -> list[RubricEvent | Erasure]:
+def _lacking(present: RubricHistory, saved: RubricHistory, by: str) -> list[Record]:
     """The saved history, as the next steps of the present one. It replaces only what start-up wrote."""
-    records: list[RubricEvent | Erasure] = [Erasure(digest=each) for each in sorted(saved.erasures - present.erasures)]
+    records: list[Record] = [Erasure(digest=each) for each in sorted(saved.erasures - present.erasures)]
     for name, lineage in saved.lineages.items():
         events, ids, there = lineage.events, _ids(saved, name), present.lineages.get(name)
         if ids <= _ids(present, name):
@@ -77,4 +77,10 @@ def _lacking(present: RubricHistory, saved: RubricHistory, by: str) -> list[Rubr
             events = [first, *events[1:]]
         steps = enumerate(events, there.steps if there else 0)
         records += [event.model_copy(update={"step": step}) for step, event in steps]
+    # The topics keep their own installation's id, so that its workers can still start.
+    own, there_already = (
+        {"installation": None} if present.installation else {},
+        {each.at for each in present.settings_seen},
+    )
+    records += [each.model_copy(update=own) for each in saved.settings_seen if each.at not in there_already]
     return records

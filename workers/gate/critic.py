@@ -11,26 +11,27 @@ from workers.model.models import Models
 from workers.rubrics.history import RubricHistory
 from workers.runtime.lifecycle import Runtime
 from workers.stream.agent import Agent, Job
-from workers.stream.follower import Follower
 from workers.stream.kafka import Kafka, Outgoing
 
 
 async def serve(
-    runtime: Runtime, kafka: Kafka, settings: Settings, models: Models, rubrics: Follower[RubricHistory], folder: Path
+    runtime: Runtime, kafka: Kafka, settings: Settings, models: Models, history: RubricHistory, folder: Path
 ) -> None:
     async def handle(value: bytes) -> list[Outgoing]:
         critique = Critique.decode(value)
-        draft = await revise(models.reviser(critique.explanation.generator), critique)
+        draft = await revise(
+            models.reviser(critique.explanation.generator), critique, history.live, history.product_rules
+        )
         return [Outgoing(Topic.DRAFTS, draft.encode(), draft.explanation.id.encode())]
 
     job = Job(
         role="critic",
         source=Topic.CRITIQUES,
         outputs=(Topic.DRAFTS,),
-        capacity=Admission([models.reviser(generator) for generator in (None, *settings.generators)]),
+        capacity=Admission(lambda: [models.reviser(generator) for generator in (None, *settings.generators)]),
         handle=handle,
         replay_to=Topic.EXPLANATIONS,
         original=lambda value: Critique.decode(value).explanation.encode(),
-        erased=(await rubrics.ready()).erased,
+        erased=history.erased,
     )
     await Agent(runtime, kafka, job, folder).run()

@@ -1,33 +1,32 @@
-"""The one gate: a draft becomes a decision or a critique, and a critique becomes the next draft."""
+"""The one gate: a draft becomes a decision or a critique, under one set of rubric versions."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from schemas.errors import ModelError
-from schemas.gate import RULES_JUDGE, Attempt, Critique, Decision, Draft, Explanation, Outcome, Verdict
+from schemas.errors import BadInput, ModelError
+from schemas.gate import RULES_JUDGE, SAME_JOB, Attempt, Critique, Decision, Draft, Explanation, Outcome, Verdict
 from schemas.rubrics import Rubric
-from schemas.settings import Settings
+from schemas.settings.gate import ProductRules
 from workers.gate import product_rules
 from workers.gate.reviser import revise
-from workers.judges.chat import Judge, Judgment, present
-from workers.model.client import Model
-
-
-def first_rubrics(settings: Settings) -> dict[str, Rubric]:
-    """Each guideline as version 1 of its rubric."""
-    return {name: Rubric(criterion=name, guideline=each.guideline) for name, each in settings.criteria.items()}
+from workers.gate.same_job import same_job_rubric, unfit_without_asking
+from workers.judges.build import build_judge
+from workers.judges.protocol import Judge, Judgment, Subject
+from workers.model.models import Models
 
 
 class Gate:
-    """`rubrics` is looked at for every draft, so a change to it takes effect at once."""
+    """Raises BadInput if this process cannot judge by these versions."""
 
-    def __init__(self, settings: Settings, model: Model, rubrics: Mapping[str, Rubric]) -> None:
-        settings.require_criteria()
-        self._criteria, self._max_revisions = settings.criteria, settings.gate.max_revisions
-        self.model, self._rubrics = model, rubrics
-        self._rules = product_rules.Rules(settings.gate)
-        self._judges: dict[str, Judge] = {}
+    def __init__(self, rubrics: Mapping[str, Rubric], rules: ProductRules, max_revisions: int, models: Models) -> None:
+        if not any(rubric.required for rubric in rubrics.values()):
+            raise BadInput("no required criterion is live, so every text would be served unjudged")
+        self.rubrics, self.rules = dict(rubrics), rules
+        self._max_revisions, self._models, self._rules = max_revisions, models, product_rules.Rules(rules)
+        self._judges = [build_judge(rubric, models) for rubric in rubrics.values()]
+        self._same_job = build_judge(same_job_rubric(rubrics), models)
+        self.models = [model for judge in self._judges for model in judge.models]
 
     async def review(self, draft: Draft) -> Decision | Critique:
         """Judge a draft on every criterion. Raises ModelError if any judge has no verdict."""
@@ -40,53 +39,58 @@ class Gate:
             return _decision(explanation, "dropped", attempts)
         return Critique(explanation=explanation, attempts=attempts)
 
-    async def decide(self, explanation: Explanation, reviser: Callable[[str | None], Model]) -> Decision:
+    async def decide(self, explanation: Explanation) -> Decision:
         """The whole way to a decision, with no topics between the steps."""
         step = await self.review(Draft(explanation=explanation))
         while isinstance(step, Critique):
-            step = await self.review(await revise(reviser(explanation.generator), step))
+            reviser = self._models.reviser(explanation.generator)
+            step = await self.review(await revise(reviser, step, self.rubrics, self.rules))
         return step
 
     async def _attempt(self, draft: Draft) -> Attempt:
         explanation, number = draft.explanation, len(draft.attempts)
         text = draft.revision or explanation.text
         about: dict[str, Any] = {"item_id": explanation.id, "attempt": number}
-        broken = self._rules.broken(text, explanation.context)
-        failed = list(broken)
-        verdicts = [
-            Verdict(**about, criterion=rule, judge=RULES_JUDGE, label="fail", reason=why)
-            for rule, why in broken.items()
-        ]
-        if not broken:
-            judges, presented = [self._judge(name) for name in self._criteria], present(text, explanation.context)
-            # All are awaited even if one fails: the others are paid for, and a retry finds them in the cache.
-            judgments = await asyncio.gather(*[judge(presented) for judge in judges], return_exceptions=True)
-            for judge, judgment in zip(judges, judgments, strict=True):
-                name = judge.rubric.criterion
-                if isinstance(judgment, ModelError):
-                    raise judgment.meaning(f"no verdict on {name}")
-                if not isinstance(judgment, Judgment):
-                    raise judgment
-                verdicts.append(
-                    Verdict(
-                        **about,
-                        criterion=name,
-                        judge=self.model.name,
-                        rubric_version=judge.rubric.version,
-                        label=judgment.label,
-                        reason=judgment.reason,
-                    )
-                )
-                if judge.criterion.required and not judge.criterion.passes(judgment.label):
-                    failed.append(name)
+
+        def failing(reasons: Mapping[str, str]) -> tuple[list[Verdict], list[str]]:
+            fails = [
+                Verdict(**about, criterion=name, judge=RULES_JUDGE, label="fail", reason=why)
+                for name, why in reasons.items()
+            ]
+            return fails, list(reasons)
+
+        verdicts, failed = failing(self._rules.broken(text, explanation.context))
+        if not failed:
+            verdicts, failed = await _judged(
+                self._judges, Subject(text, explanation.context, explanation.prompt), **about
+            )
+        # Asked last, so that a revision that fails anyway costs no further call.
+        if number and not failed:
+            if why := unfit_without_asking(text, draft.attempts):
+                more, failed = failing({SAME_JOB: why})
+            else:
+                subject = Subject(text, prompt=explanation.prompt, original=explanation.text)
+                more, failed = await _judged([self._same_job], subject, **about)
+            verdicts += more
         author = draft.reviser if number else explanation.generator
         return Attempt(attempt=number, text=text, author=author, verdicts=verdicts, failed=failed)
 
-    def _judge(self, criterion: str) -> Judge:
-        rubric = self._rubrics[criterion]
-        if criterion not in self._judges or self._judges[criterion].rubric is not rubric:
-            self._judges[criterion] = Judge(self.model, rubric, self._criteria[criterion])
-        return self._judges[criterion]
+
+async def _judged(judges: list[Judge], subject: Subject, item_id: str, attempt: int) -> tuple[list[Verdict], list[str]]:
+    """The verdicts, and the required criteria that failed."""
+    # All are awaited even if one fails: the others are paid for, and a retry finds them in the cache.
+    judgments = await asyncio.gather(*[judge(subject) for judge in judges], return_exceptions=True)
+    verdicts, failed = [], []
+    for judge, judgment in zip(judges, judgments, strict=True):
+        rubric = judge.rubric
+        if isinstance(judgment, ModelError):
+            raise judgment.meaning(f"no verdict on {rubric.criterion}")
+        if not isinstance(judgment, Judgment):
+            raise judgment
+        verdicts.append(judgment.verdict(rubric, item_id, attempt))
+        if rubric.required and not rubric.passes(judgment.label):
+            failed.append(rubric.criterion)
+    return verdicts, failed
 
 
 def _decision(explanation: Explanation, outcome: Outcome, attempts: list[Attempt]) -> Decision:

@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from schemas import limits
-from schemas.settings.gate import GateSettings
+from schemas.settings.gate import ProductRules
 from workers.gate.phrases import Phrases, spellings
 
 LENGTH, PHRASE, CONTEXT = "rule:length", "rule:blocked_phrase", "rule:blocked_value"
@@ -20,7 +20,7 @@ _DECIMAL = re.compile(r"[+-]?\d+\.\d+")
 
 
 class Rules:
-    def __init__(self, settings: GateSettings) -> None:
+    def __init__(self, settings: ProductRules) -> None:
         self._shortest, self._longest = settings.min_chars, settings.max_chars
         self._phrases = Phrases(settings.blocked_phrases) if settings.blocked_phrases else None
         self._values = {path: set().union(*map(_forms, values)) for path, values in settings.blocked_values.items()}

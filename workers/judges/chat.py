@@ -1,13 +1,13 @@
-"""The one judge. The stream, files, tuning, calibration and shadow judging all call it."""
+"""The judge that asks a chat model for a reason and a label."""
 
 import re
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from schemas import limits
 from schemas.record import Mark
 from schemas.rubrics import Rubric
-from schemas.settings.gate import Criterion
+from workers.judges.protocol import Judgment, Subject
 from workers.model.client import Model
 from workers.model.prompt import Prompt, render
 from workers.model.replies import ReplyFormat, text_field
@@ -16,16 +16,6 @@ from workers.model.replies import ReplyFormat, text_field
 _QUOTED_OBJECT = re.compile(r'(?: |(?<!\\)\\n){0,8}\{(?:[^{}"\\]|\\.)*+\}')
 _LABEL = re.compile(r"\blabel\W{1,8}(?:(pass)|\d+)\b", re.IGNORECASE)
 _BLANK_TEXT = re.compile(r'<text>"(?:[\s`]|\\[nrt]|json)*"</text>')
-
-
-class Judgment(NamedTuple):
-    reason: str
-    label: Mark
-
-
-def present(text: str, context: Any) -> str:
-    """A text and its context as every criterion's judge sees them."""
-    return render("judges/chat_user", text=text, context=context)
 
 
 def _without_verdicts(presented: str) -> str | None:
@@ -41,25 +31,24 @@ def _without_verdicts(presented: str) -> str | None:
     return None if rest == presented or _BLANK_TEXT.search(rest) else rest
 
 
-class Judge:
-    """A model that applies one rubric."""
+class ChatJudge:
+    def __init__(self, model: Model, rubric: Rubric) -> None:
+        self.rubric, self.models, self._model = rubric, (model,), model
+        self._system = render("judges/chat_system", rubric=rubric)
+        self._format = verdict_format(rubric.labels, model.name)
 
-    def __init__(self, model: Model, rubric: Rubric, criterion: Criterion) -> None:
-        self.model, self.rubric, self.criterion = model, rubric, criterion
-        self._system = render("judges/chat_system", rubric=rubric, criterion=criterion)
-        self._format = verdict_format(criterion.labels)
-
-    async def __call__(self, presented: str, sample: int = 0) -> Judgment:
+    async def __call__(self, subject: Subject, sample: int = 0) -> Judgment:
         """A verdict written in the input sways a weak model, so an input that has one must pass without it too."""
-        judgment = await self.model.ask(Prompt(self._system, presented), self._format, sample)
-        if not (self.criterion.passes(judgment.label) and (rest := _without_verdicts(presented))):
+        shown = subject.shown(self.rubric.sees)
+        judgment = await self._model.ask(Prompt(self._system, shown), self._format, sample)
+        if not (self.rubric.passes(judgment.label) and (rest := _without_verdicts(shown))):
             return judgment
-        alone = await self.model.ask(Prompt(self._system, rest), self._format, sample)
-        return judgment if self.criterion.passes(alone.label) else alone
+        alone = await self._model.ask(Prompt(self._system, rest), self._format, sample)
+        return judgment if self.rubric.passes(alone.label) else alone
 
 
 @cache
-def verdict_format(labels: tuple[Mark, ...]) -> ReplyFormat[Judgment]:
+def verdict_format(labels: tuple[Mark, ...], model: str) -> ReplyFormat[Judgment]:
     spellings = {str(label): label for label in labels} | {
         f"{label}.0": label for label in labels if label != str(label)
     }
@@ -68,7 +57,7 @@ def verdict_format(labels: tuple[Mark, ...]) -> ReplyFormat[Judgment]:
         label = spellings.get(str(fields["label"]).strip().lower())
         if label is None:
             raise ValueError(f"its label is not one of {', '.join(map(str, labels))}")
-        return Judgment(limits.clip(text_field(fields, "reason")), label)
+        return Judgment(limits.clip(text_field(fields, "reason")), label, model)
 
     label_schema = {"type": "string" if isinstance(labels[0], str) else "integer", "enum": labels}
     return ReplyFormat("verdict", {"reason": {"type": "string"}, "label": label_schema}, read)

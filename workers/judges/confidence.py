@@ -5,13 +5,13 @@ import asyncio
 from monitoring.statistics.calibration import confidence_in
 from schemas.gate import Verdict
 from schemas.labels import Item
-from workers.judges.chat import Judge, Judgment, present
+from workers.judges.protocol import Judge, Judgment, subject_of
 
 
 async def sample(judge: Judge, item: Item, samples: int) -> list[Judgment]:
     """Separate calls, because servers do not agree on `n`."""
-    presented = present(item.text, item.context)
-    answers = await asyncio.gather(*(judge(presented, index) for index in range(samples)), return_exceptions=True)
+    subject = subject_of(item)
+    answers = await asyncio.gather(*(judge(subject, index) for index in range(samples)), return_exceptions=True)
     for answer in answers:
         if isinstance(answer, BaseException):
             raise answer

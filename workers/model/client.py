@@ -43,6 +43,9 @@ class Model:
     def name(self) -> str:
         return self.endpoint.name
 
+    def in_background(self) -> Self:
+        return replace(self, background=True)
+
     def at(self, temperature: float) -> Self:
         return replace(self, settings=self.settings.model_copy(update={"temperature": temperature}))
 

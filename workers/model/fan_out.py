@@ -12,10 +12,13 @@ R = TypeVar("R")
 
 
 async def in_order(
-    inputs: Sequence[T], work: Callable[[T], Coroutine[Any, Any, R]], report: Callable[[R], None], model: Model
+    inputs: Sequence[T],
+    work: Callable[[T], Coroutine[Any, Any, R]],
+    report: Callable[[R], None],
+    models: Sequence[Model],
 ) -> None:
-    """Inputs start as fast as the model has room, so one slow call holds back reports and no other call."""
-    admission = Admission([model])
+    """Inputs start as fast as the models have room, so one slow call holds back reports and no other call."""
+    admission = Admission(lambda: models)
     started: asyncio.Queue[asyncio.Task[R]] = asyncio.Queue()
 
     async def report_all() -> None:

@@ -4,13 +4,15 @@ import asyncio
 import logging
 from collections.abc import Iterable
 from dataclasses import asdict
+from typing import Any
 
 import orjson
 from cachetools import TTLCache
 
 from schemas.errors import BadInput
+from schemas.rubrics import JudgeModel
 from schemas.settings import Settings
-from schemas.settings.models import ModelRole, ModelSettings
+from schemas.settings.models import ModelSettings
 from schemas.status import ModelReport
 from workers.model.client import Model
 from workers.model.endpoint import Endpoint
@@ -22,6 +24,9 @@ log = logging.getLogger(__name__)
 _CACHED_REPLIES = 30_000
 _CACHED_SECONDS = 3600
 _LISTING_SECONDS = 5
+_PARAMETERS = {"api", "temperature", "extra_body"}
+"""The settings of a model, beside its name, that can change a verdict."""
+_PRICES = {"input_price", "cached_input_price", "output_price"}
 
 
 class Models:
@@ -30,8 +35,10 @@ class Models:
     def __init__(self, settings: Settings, embedded: ModelSettings | None = None, retry_forever: bool = True) -> None:
         self._settings, self._embedded, self._retry_forever = settings, embedded, retry_forever
         self._endpoints: dict[tuple[str | None, ...], Endpoint] = {}
-        self._bound: dict[tuple[ModelRole, str | None], Model] = {}
+        self._bound: dict[tuple[str, str | None], Model] = {}
         self._sole_models: dict[str | None, str] = {}
+        self._whatever_is_asked: dict[str | None, str] = {}
+        """By server, the model that answers any name. llama.cpp does so, where other servers refuse a wrong name."""
         self._cache: TTLCache[bytes, str] = TTLCache(_CACHED_REPLIES, _CACHED_SECONDS)
 
     @property
@@ -45,9 +52,9 @@ class Models:
             for each in self.endpoints
         }
 
-    def role(self, role: ModelRole) -> Model:
+    def role(self, role: str) -> Model:
         if (role, None) not in self._bound:
-            self._bound[role, None] = self.bind(self._settings.models.for_role(role))
+            self._bound[role, None] = self.bind(self._settings.models.table(role))
         return self._bound[role, None]
 
     def reviser(self, generator: str | None) -> Model:
@@ -57,6 +64,41 @@ class Models:
         if ("generator", generator) not in self._bound:
             self._bound["generator", generator] = self.bind(self._settings.reviser(generator))
         return self._bound["generator", generator]
+
+    def judge_models(self) -> dict[str, JudgeModel]:
+        """What each table stands for, as a rubric version records it. One with no name needs `check` first."""
+        found = {}
+        for table in self._settings.models.tables:
+            settings = self._settings.models.table(table)
+            name = (
+                settings.name or self._sole_models.get(settings.base_url)
+                if settings.base_url
+                else self._settings.embedded.name
+            )
+            if name:
+                prices = settings.model_dump(include=_PRICES, exclude_defaults=True)
+                found[table] = JudgeModel(
+                    table=table, name=name, prices=prices, **settings.model_dump(include=_PARAMETERS)
+                )
+        return found
+
+    def of_version(self, judge: JudgeModel | None) -> Model:
+        """The model that a rubric version names, on the server of its table. Never another model."""
+        if judge is None or judge.name is None:
+            raise BadInput("no judge has recorded its model yet")
+        if judge.table not in self._settings.models.tables:
+            raise BadInput(f"its model, {judge.name}, is in [models.{judge.table}], which these settings lack")
+        settings = self._settings.models.table(judge.table)
+        held = self._whatever_is_asked.get(settings.base_url) if settings.base_url else self._settings.embedded.name
+        if held not in (None, judge.name) and (not settings.base_url or settings.name in (None, held)):
+            raise BadInput(
+                f"its model is {judge.name}, and [models.{judge.table}] has only {held}. Bring that model back, or "
+                "approve the new one with `jurat rubric approve --all --by NAME`"
+            )
+        prices = (
+            {} if settings.name in (None, judge.name) else ModelSettings().model_dump(include=_PRICES) | judge.prices
+        )
+        return self.bind(settings.model_copy(update=judge.model_dump(include={"name", *_PARAMETERS}) | prices))
 
     def bind(self, settings: ModelSettings) -> Model:
         server = settings.base_url or "embedded"
@@ -83,14 +125,21 @@ class Models:
             try:
                 listed = await _listed_models(settings)
             except Fault as fault:
-                listed = []
+                listed = {}
                 log.warning("%s: %s", settings.address(), _meaning_at_start(fault, settings))
-            choices = f"It lists: {', '.join(listed[:20])}." if listed else ""
+            choices = f"It lists: {', '.join(list(listed)[:20])}." if listed else ""
             if not settings.name and len(listed) != 1:
                 raise BadInput(f"{_NO_NAME.format(settings.address())}. {choices}".strip())
-            if not settings.name:
-                self._sole_models[settings.base_url] = listed[0]
-            elif listed and not any(settings.name in (name, name.removesuffix(":latest")) for name in listed):
+            if len(listed) == 1:
+                ((name, owner),) = listed.items()
+                self._sole_models[settings.base_url] = name
+                if owner == "llamacpp":
+                    self._whatever_is_asked[settings.base_url] = name
+            if (
+                settings.name
+                and listed
+                and not any(settings.name in (name, name.removesuffix(":latest")) for name in listed)
+            ):
                 log.warning(
                     "%s does not list the model %r; check `name`. %s", settings.address(), settings.name, choices
                 )
@@ -114,12 +163,15 @@ def _meaning_at_start(fault: Fault, settings: ModelSettings) -> str:
     return f"{fault}. Its work will wait until this is put right"
 
 
-async def _listed_models(settings: ModelSettings) -> list[str]:
+async def _listed_models(settings: ModelSettings) -> dict[str, Any]:
+    """Each model's name, with its owner."""
     transport = Transport(str(settings.base_url), settings.key())
     try:
         listing = await transport.send(None, _LISTING_SECONDS)
-        return [str(model["id"]).removeprefix("models/") for model in orjson.loads(listing)["data"]]
+        return {
+            str(model["id"]).removeprefix("models/"): model.get("owned_by") for model in orjson.loads(listing)["data"]
+        }
     except (ValueError, LookupError, TypeError):
-        return []
+        return {}
     finally:
         await transport.close()

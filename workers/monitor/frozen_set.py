@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -20,10 +19,12 @@ from schemas.limits import REVISIONS
 from schemas.record import Mark
 from schemas.rubrics import Rubric
 from schemas.topics import Topic
-from workers.judges.chat import Judge, present
+from workers.judges.build import build_judge
+from workers.judges.protocol import subject_of
 from workers.model.models import Models
 from workers.monitor.episodes import announce, episode_id, ongoing, recovery
 from workers.review.live_scorecard import LiveScorecard
+from workers.rubrics.history import RubricHistory
 from workers.runtime.clock import Clock
 from workers.views.joined import Joined
 
@@ -53,59 +54,67 @@ def _key(case: Case, baseline: FrozenSetRun | None, joined: Joined) -> str | Non
 
 
 class FrozenSets:
-    def __init__(self, live: LiveScorecard, rubrics: Mapping[str, Rubric], models: Models, now: Clock) -> None:
-        self._live, self._rubrics, self._settings, self._now = live, rubrics, live.settings, now
-        self._model = replace(models.role("judge"), cache=None, background=True)
+    def __init__(self, live: LiveScorecard, history: RubricHistory, models: Models, now: Clock) -> None:
+        self._live, self._history, self._settings, self._now = live, history, live.settings, now
+        self._models = models
         self._too_few: dict[str, int] = {}
         """The scorecard's version when a criterion last had too few labelled drafts for a set."""
 
     async def work(self) -> None:
         view, hours = self._live.reviews.view, self._settings.monitor.rejudge_hours
-        current = {(name, self._model.name, rubric.version) for name, rubric in self._rubrics.items()}
-        episodes = view.open_episodes()
-        replaced = [
-            e for e in episodes if e.rule == "frozen_set" and (e.criterion, e.judge, e.rubric_version) not in current
-        ]
+        judged = {name: rubric for name, rubric in self._history.live.items() if rubric.model}
+        episodes, unanswered = view.open_episodes(), dict[str | None, int | None]()
+        replaced = []
+        for event in (each for each in episodes if each.rule == "frozen_set"):
+            rubric = judged.get(event.criterion or "")
+            if (
+                rubric
+                and event.judge == rubric.model
+                and event.rubric_version in self._history.lineage(rubric.criterion).unanswered
+            ):
+                unanswered[event.criterion] = event.rubric_version
+            elif rubric or event.criterion not in self._history.live:
+                replaced.append(event)
         await announce(
             self._live, [recovery(e, f"The judge on {e.criterion} has been replaced.", {}) for e in replaced]
         )
         shifts = [event.at for event in episodes if event.rule == "traffic"]
-        for name, rubric in list(self._rubrics.items()) if hours else ():
-            runs = view.frozen_runs(name, self._model.name, rubric.version)
-            due = not runs or runs[-1].at < max([self._now() - timedelta(hours=hours), *shifts])
-            if due and name in self._settings.criteria:
-                await self._rejudge(rubric, runs[0] if runs else None)
+        for name, rubric in judged.items() if hours else ():
+            # An open episode outlives an edit that does not answer it, and so do its set and its baseline.
+            version = unanswered.get(name) or rubric.version
+            runs = view.frozen_runs(name, str(rubric.model), version)
+            if not runs or runs[-1].at < max([self._now() - timedelta(hours=hours), *shifts]):
+                await self._rejudge(rubric, version, runs[0] if runs else None)
 
-    async def _rejudge(self, rubric: Rubric, baseline: FrozenSetRun | None) -> None:
-        members = await self._live.use(partial(self._members, rubric.criterion, baseline))
+    async def _rejudge(self, rubric: Rubric, version: int, baseline: FrozenSetRun | None) -> None:
+        members = await self._live.use(partial(self._members, rubric, baseline))
         if not members and not baseline:
             return
-        judge, slots = (
-            Judge(self._model, rubric, self._settings.criteria[rubric.criterion]),
-            asyncio.Semaphore(_AT_ONCE),
-        )
+        judge = build_judge(rubric, self._models, lambda model: replace(model, cache=None, background=True))
+        slots = asyncio.Semaphore(_AT_ONCE)
         said: dict[str, Mark] = {}
 
         async def ask(key: str, item: Item) -> None:
             async with slots:
                 try:
-                    said[key] = (await judge(present(item.text, item.context))).label
+                    said[key] = (await judge(subject_of(item))).label
                 except ModelError as error:
                     log.warning("%r was left out of the frozen set's run: %s", item.item_id, error)
 
         await asyncio.gather(*(ask(key, member.item) for key, member in members.items()))
-        run = FrozenSetRun(criterion=rubric.criterion, judge=self._model.name, rubric_version=rubric.version, said=said)
+        run = FrozenSetRun(criterion=rubric.criterion, judge=str(rubric.model), rubric_version=version, said=said)
         if not baseline and 2 * len(said) < len(members):
             raise ModelError(f"most of the frozen set of {rubric.criterion} got no answer, so it has no baseline yet")
         if baseline:
             await announce(self._live, self._events(baseline, run, members))
         await self._live.reviews.publish(Topic.ITEMS, [run])
 
-    def _members(self, criterion: str, baseline: FrozenSetRun | None, joined: Joined) -> dict[str, _Member]:
+    def _members(self, rubric: Rubric, baseline: FrozenSetRun | None, joined: Joined) -> dict[str, _Member]:
         """The baseline's drafts, or else a new set with as many fails as passes, as far as there are fails."""
+        criterion = rubric.criterion
         if not baseline and self._too_few.get(criterion) == joined.version:
             return {}
-        size, pass_mark = self._settings.monitor.frozen_set_size, self._settings.criteria[criterion].pass_mark
+        size, pass_mark = self._settings.monitor.frozen_set_size, rubric.pass_mark
         decided = [
             (case, panel)
             for case in joined.scorecard.cases(criterion)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from typing import cast
@@ -11,7 +11,6 @@ from typing import cast
 from schemas.dead_letters import DeadLetter
 from schemas.errors import BadInput
 from schemas.labels import Finding, Item
-from schemas.rubrics import Rubric
 from schemas.topics import Entry, Topic
 from workers.model.models import Models
 from workers.monitor import metrics
@@ -23,6 +22,8 @@ from workers.monitor.signals import SignalWatch
 from workers.monitor.webhook import post_events
 from workers.review.live_scorecard import LiveScorecard
 from workers.review.rounds import start_due_rounds
+from workers.rubrics.history import RubricHistory
+from workers.rubrics.rubric_store import RubricStore
 from workers.runtime.clock import Clock
 from workers.runtime.lifecycle import Runtime
 from workers.runtime.role_health import RoleHealth
@@ -42,9 +43,7 @@ _SCHEDULE_SECONDS = 3
 _LONGEST_RETRY_SECONDS = 3600
 
 
-async def serve(
-    runtime: Runtime, kafka: Kafka, live: LiveScorecard, rubrics: Mapping[str, Rubric], models: Models
-) -> None:
+async def serve(runtime: Runtime, kafka: Kafka, live: LiveScorecard, store: RubricStore, models: Models) -> None:
     await live.catch_up()
 
     async def lag() -> int:
@@ -52,7 +51,8 @@ async def serve(
 
     runtime.health(ROLE).lag = lag
     async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(lead(runtime, kafka, ROLE, partial(_work, kafka, live, rubrics, models, runtime.now)))
+        work = partial(_work, kafka, live, store.history, models, runtime.now)
+        tasks.create_task(lead(runtime, kafka, ROLE, partial(store.restart_on_new_judges, work)))
         tasks.create_task(_count(live, runtime.health(ROLE)))
         if url := live.settings.monitor.webhook_url:
             tasks.create_task(post_events(kafka, url.get_secret_value(), runtime.now))
@@ -67,9 +67,9 @@ async def _count(live: LiveScorecard, health: RoleHealth) -> None:
         await asyncio.sleep(_REST_SECONDS)
 
 
-async def _work(kafka: Kafka, live: LiveScorecard, rubrics: Mapping[str, Rubric], models: Models, now: Clock) -> None:
+async def _work(kafka: Kafka, live: LiveScorecard, history: RubricHistory, models: Models, now: Clock) -> None:
     """Model calls have loops of their own, so that a model's outage delays no alert."""
-    opinions, frozen_sets = SecondOpinions(kafka, live, rubrics, models), FrozenSets(live, rubrics, models, now)
+    opinions, frozen_sets = SecondOpinions(kafka, live, history.live, models), FrozenSets(live, history, models, now)
 
     checks, signals = _Checks(kafka, live), SignalWatch(kafka, live, lambda: opinions.measured_up_to, now)
     await live.catch_up()

@@ -3,16 +3,15 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 
 from monitoring.scorecard.panel import reasons_to_compare
-from schemas.errors import ModelError
+from schemas.errors import BadInput, ModelError
 from schemas.gate import Verdict
 from schemas.labels import Finding, Item, reason_pair
 from schemas.rubrics import Rubric
 from schemas.topics import ADMITTED, Topic
-from workers.judges.chat import Judge
+from workers.judges.build import build_judge
 from workers.judges.confidence import with_confidence
 from workers.judges.meta_judge import same_reason
 from workers.model.models import Models
@@ -32,8 +31,8 @@ class SecondOpinions:
     def __init__(self, kafka: Kafka, live: LiveScorecard, rubrics: Mapping[str, Rubric], models: Models) -> None:
         self._live, self._rubrics, self._settings = live, rubrics, live.settings
         self._kafka = kafka
-        self._sampler = replace(models.role("judge").at(self._settings.monitor.temperature), background=True)
-        self._meta_judge = replace(models.role("meta_judge"), background=True)
+        self._models = models
+        self._meta_judge = models.role("meta_judge").in_background()
         self._version, self._seq = 0, live.traffic.view.last_seq("decisions")
         self.measured_up_to = self._seq
         """The `seq` of the last decision whose confidence has been published, or never will be."""
@@ -61,10 +60,10 @@ class SecondOpinions:
         pairs: dict[str, tuple[str, tuple[str, str]]] = {}
         for case in joined.scorecard.cases_of(item_id):
             criterion = case.criterion
-            described = self._settings.criteria.get(criterion)
+            described = self._rubrics.get(criterion)
             for verdict in case.verdicts.values():
-                if case.item and (judge := self._judge_of(verdict)):
-                    yield partial(self._measure, judge, case.item, verdict, labelled=True)
+                if case.item and (rubric := self._rubric_of(verdict)):
+                    yield partial(self._measure, rubric, case.item, verdict, labelled=True)
                 with_judge, among_raters = reasons_to_compare(case, verdict, described.pass_mark if described else None)
                 for pair in with_judge + among_raters:
                     if (name := reason_pair(*pair)) not in case.same_reason and name not in self._unanswerable:
@@ -77,30 +76,26 @@ class SecondOpinions:
         self._seq = joined.traffic.last_seq("decisions")
         items = map(Item.of, joined.traffic.share_between(after, self._seq, share, _IDS_IN_A_PASS) if share else [])
         return [
-            partial(self._measure, judge, item, verdict, labelled=False)
+            partial(self._measure, rubric, item, verdict, labelled=False)
             for item in items
             if item
             for verdict in item.verdicts
-            if (judge := self._judge_of(verdict))
+            if (rubric := self._rubric_of(verdict))
         ]
 
-    def _judge_of(self, verdict: Verdict) -> Judge | None:
-        """The judge that can measure this verdict's confidence: it needs the same model and rubric."""
-        rubric, criterion = self._rubrics.get(verdict.criterion), self._settings.criteria.get(verdict.criterion)
+    def _rubric_of(self, verdict: Verdict) -> Rubric | None:
+        """The live version, if this verdict's confidence is wanted and it is that version's."""
+        rubric = self._rubrics.get(verdict.criterion)
         wanted = self._settings.monitor.samples > 1 and verdict.confidence is None and verdict not in self._unanswerable
-        if (
-            wanted
-            and rubric
-            and criterion
-            and (verdict.judge, verdict.rubric_version) == (self._sampler.name, rubric.version)
-        ):
-            return Judge(self._sampler, rubric, criterion)
-        return None
+        same = rubric and (verdict.judge, verdict.rubric_version) == (rubric.model, rubric.version)
+        return rubric if wanted and same else None
 
-    async def _measure(self, judge: Judge, item: Item, verdict: Verdict, *, labelled: bool) -> None:
+    async def _measure(self, rubric: Rubric, item: Item, verdict: Verdict, *, labelled: bool) -> None:
+        monitor = self._settings.monitor
         try:
-            measured = await with_confidence(judge, item, verdict, self._settings.monitor.samples)
-        except ModelError as error:
+            judge = build_judge(rubric, self._models, lambda model: model.at(monitor.temperature).in_background())
+            measured = await with_confidence(judge, item, verdict, monitor.samples)
+        except (ModelError, BadInput) as error:
             log.warning("no confidence for %r on %r: %s", item.item_id, verdict.criterion, error)
             self._unanswerable |= {verdict} if labelled else set()
             return

@@ -55,7 +55,7 @@ async def serve(
         ROLE,
         Topic.MATCHES,
         outputs=(Topic.VOTES,),
-        capacity=Admission([judge.model]),
+        capacity=Admission(lambda: [judge.model]),
         handle=handle,
         replay_to=Topic.PAIRS,
         erased=erased,

@@ -56,10 +56,12 @@ class LiveScorecard:
 
         def refreshed() -> T:
             self._joined = self._joined or Joined(self.settings, self.reviews.view.folder)
+            self._joined.scorecard.criteria = criteria
             self._joined.refresh()
             return work(self._joined)
 
-        await asyncio.gather(self.reviews.ready(), self.traffic.ready())
+        await asyncio.gather(self.reviews.ready(), self.traffic.ready(), self._rubrics.ready())
+        criteria = dict(self._rubrics.view.live)
         return await asyncio.get_running_loop().run_in_executor(self._thread, refreshed)
 
     async def options(self) -> Options:
@@ -68,7 +70,7 @@ class LiveScorecard:
         retired: set[tuple[str, Judge]] = set()
         approved: dict[tuple[str, Judge], dict[str, Estimate]] = {}
         for criterion, lineage in history.lineages.items():
-            for judge in product({event.model for event in lineage.events if event.model}, lineage.versions):
+            for judge in product(lineage.models, lineage.versions):
                 if judge != (lineage.model, lineage.live.number):
                     retired.add((criterion, judge))
                 if level := history.level_at_approval(criterion, judge[1], judge[0]):

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import NamedTuple, Self
 
@@ -12,7 +12,7 @@ from schemas.assignments import Assignment, Closure, Flag
 from schemas.errors import BadInput
 from schemas.labels import Item, Label, Round, id_digest
 from schemas.names import folded
-from schemas.settings import Settings
+from schemas.settings.review import ReviewSettings
 from schemas.topics import Topic
 from workers.review.tasks import Task, tasks_of
 from workers.runtime.lifecycle import Runtime
@@ -43,9 +43,14 @@ class Progress(NamedTuple):
 
 class ReviewQueue:
     def __init__(
-        self, runtime: Runtime, settings: Settings, reviews: Follower[ReviewView], notes: Follower[AssignmentView]
+        self,
+        runtime: Runtime,
+        settings: ReviewSettings,
+        criteria: Collection[str],
+        reviews: Follower[ReviewView],
+        notes: Follower[AssignmentView],
     ) -> None:
-        self._runtime, self._settings = runtime, settings
+        self._runtime, self._settings, self._criteria = runtime, settings, criteria
         self._reviews, self._notes, self._follower = reviews, notes.view, notes
         self.rounds: dict[str, Round] = {}
         self._by_round: dict[str, dict[str, Task]] = {}
@@ -81,7 +86,7 @@ class ReviewQueue:
             return
         join = self._join(self._by_item[digest][0].drawn.item_id)
         for task in self._by_item[digest]:
-            task.note_answers(join, self._settings.criteria)
+            task.note_answers(join, self._criteria)
 
     def _join(self, item_id: str) -> Join:
         drawn = [(task.round, task.drawn) for task in self._by_item.get(id_digest(item_id), ())]
@@ -138,7 +143,7 @@ class ReviewQueue:
         """The page does not wait for Kafka: at worst, another console gives the draft to one rater too many."""
         held = self._notes.held.get(rater)
         if not held or held.task != task.key or held.until <= self._runtime.now():
-            until = self._runtime.now() + timedelta(minutes=self._settings.review.assignment_minutes)
+            until = self._runtime.now() + timedelta(minutes=self._settings.assignment_minutes)
             assignment = Assignment(task=task.key, rater=rater, until=until)
             self._notes.add(assignment)
             self._runtime.spawn(self._follower.publish(Topic.ROUNDS, [assignment]))

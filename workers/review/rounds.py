@@ -103,7 +103,7 @@ def _blank(joined: Joined, queue: Queue, settings: ReviewSettings, until: dateti
     )
     name = next(name for name in names if name not in rounds)
     since = last.created_at if last else None
-    asked = {"raters": settings.raters, "seed": settings.seed, "criteria": list(joined.settings.criteria)}
+    asked = {"raters": settings.raters, "seed": settings.seed, "criteria": list(joined.scorecard.criteria)}
     return Round.model_validate({"id": name, "queue": queue, "since": since, "created_at": until, "items": []} | asked)
 
 

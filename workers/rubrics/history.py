@@ -2,16 +2,23 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import orjson
 
 from schemas.errors import BadInput
 from schemas.estimate import Estimate
 from schemas.labels import Erasure, id_digest
-from schemas.rubrics import Rubric, RubricEvent
+from schemas.rubrics import PRODUCT_RULES, Rubric, RubricEvent, SettingsSeen
+from schemas.settings.gate import ProductRules
 from schemas.topics import Entry, Topic
 from workers.rubrics.lineage import Lineage, Version
 from workers.views.memory import MemoryView
 
 log = logging.getLogger(__name__)
+
+_KINDS = (RubricEvent, Erasure, SettingsSeen)
+_NO_RULES = ProductRules()
 
 
 class RubricHistory(MemoryView):
@@ -21,13 +28,16 @@ class RubricHistory(MemoryView):
 
     def __init__(self) -> None:
         self.live: dict[str, Rubric] = {}
-        """Changes in place, and never loses a criterion. A rubric that has not changed stays the same object."""
+        """The criteria that are judged on. It changes in place, and a rubric that is the same stays the same object."""
         super().__init__()
 
     def clear(self) -> None:
         self.lineages: dict[str, Lineage] = {}
         self.erasures: set[str] = set()
-        self._taken: list[RubricEvent] = []
+        self.settings_seen: list[SettingsSeen] = []
+        self._taken: list[RubricEvent | SettingsSeen] = []
+        self._not_understood: dict[tuple[str, int] | None, str] = {}
+        """By the criterion and step that a record claims, or under None if it is no event: what is wrong with it."""
 
     def fold(self, topic: Topic, entries: Sequence[Entry]) -> None:
         self.read(entry.value for entry in entries)
@@ -35,30 +45,69 @@ class RubricHistory(MemoryView):
     def read(self, values: Iterable[bytes | None]) -> None:
         for value in values:
             match decode(value):
-                case RubricEvent() as event:
-                    self._take(event)
+                case RubricEvent() | SettingsSeen() as record:
+                    self._take(record)
                 case Erasure(digest=digest) if digest not in self.erasures:
                     self.erasures.add(digest)
-                    taken, self._taken, self.lineages = self._taken, [], {}
-                    for event in taken:
-                        self._take(event)
-        for name, lineage in self.lineages.items():
-            if self.live.get(name) != lineage.live.rubric:
-                self.live[name] = lineage.live.rubric
+                    taken, self._taken, self.lineages, self.settings_seen = self._taken, [], {}, []
+                    for record in taken:
+                        self._take(record)
+                case None:
+                    self._note_unknown(value)
+        judged = {name: each.live.rubric for name, each in self.lineages.items() if not each.removed}
+        judged.pop(PRODUCT_RULES, None)
+        for name in self.live.keys() - judged.keys():
+            del self.live[name]
+        self.live.update({name: rubric for name, rubric in judged.items() if self.live.get(name) != rubric})
 
-    def _take(self, event: RubricEvent) -> None:
-        lineage = self.lineages.get(event.criterion) or Lineage(event.criterion)
-        if event.step != lineage.steps:
-            return
-        try:
-            lineage.check(event)
-        except BadInput as refusal:
-            log.warning("an event on the rubrics topic is ignored: %s", refusal)
-            return
-        event = event.without(self.erased)
-        lineage.apply(event)
-        self.lineages[event.criterion] = lineage
-        self._taken.append(event)
+    def _take(self, record: RubricEvent | SettingsSeen) -> None:
+        if isinstance(record, SettingsSeen):
+            self.settings_seen.append(record)
+            for name in record.rubrics.keys() & self.lineages.keys():
+                self.lineages[name].configured.append(record.rubrics[name])
+        else:
+            lineage = self.lineages.get(record.criterion) or Lineage(record.criterion)
+            if record.step != lineage.steps:
+                return
+            try:
+                lineage.check(record)
+            except BadInput as refusal:
+                self._not_understood[record.criterion, record.step] = str(refusal)
+                return
+            record = record.without(self.erased)
+            lineage.apply(record)
+            self.lineages[record.criterion] = lineage
+        self._taken.append(record)
+
+    def _note_unknown(self, value: bytes | None) -> None:
+        """A later release names its format in every record, and a step in every event. Anything else is stray."""
+        fields = {}
+        with suppress(ValueError, TypeError):
+            fields = dict(orjson.loads(value or b""))
+        if isinstance(fields.get("criterion"), str) and isinstance(fields.get("step"), int):
+            self._not_understood[fields["criterion"], fields["step"]] = f"action {str(fields.get('action'))[:60]!r}"
+        elif "format_version" in fields and (fields["format_version"] != 1 or _of_unknown_kind(fields.get("kind"))):
+            self._not_understood[None] = f"kind {str(fields.get('kind'))[:60]!r}"
+        else:
+            log.warning("a record on the rubrics topic is not one of Jurat's, and is ignored")
+
+    @property
+    def unreadable(self) -> str | None:
+        """Why the live versions are not known, if the history goes on in a way that this release cannot follow."""
+        for claim, cause in self._not_understood.items():
+            if claim is None or claim[1] == (self.lineages.get(claim[0]) or Lineage(claim[0])).steps:
+                what = f"an event of {claim[0][:60]}" if claim else "a record"
+                return f"the rubrics topic has {what} that this release cannot follow ({cause}); upgrade Jurat here"
+        return None
+
+    @property
+    def product_rules(self) -> ProductRules:
+        lineage = self.lineages.get(PRODUCT_RULES)
+        return (lineage and lineage.live.rubric.product_rules) or _NO_RULES
+
+    @property
+    def installation(self) -> str | None:
+        return next((each.installation for each in reversed(self.settings_seen) if each.installation), None)
 
     def erased(self, item_id: str | None) -> bool:
         return item_id is not None and bool(self.erasures) and id_digest(item_id).hex() in self.erasures
@@ -74,17 +123,21 @@ class RubricHistory(MemoryView):
         return [version for lineage in self.lineages.values() for version in lineage.candidates]
 
     def level_at_approval(self, criterion: str, version: int | None, judge: str) -> dict[str, Estimate] | None:
-        """How a tuned version did on the test split's sample of traffic, if this judge model was the one measured."""
+        """How a version did on the test split's sample of traffic, if this judge model was the one measured."""
         lineage = self.lineages.get(criterion)
         found = lineage.versions.get(version or 0) if lineage else None
         return found.evidence.on_traffic if found and found.evidence and found.evidence.judge == judge else None
 
 
-def decode(value: bytes | None) -> RubricEvent | Erasure | None:
+def _of_unknown_kind(kind: object) -> bool:
+    return kind is not None and all(kind != known.model_fields["kind"].default for known in _KINDS)
+
+
+def decode(value: bytes | None) -> RubricEvent | Erasure | SettingsSeen | None:
     """A record of the `rubrics` topic, or None for anything else."""
-    for kind in (RubricEvent, Erasure):
-        try:
-            return kind.decode(value)
-        except BadInput:
-            continue
+    for kind in _KINDS:
+        with suppress(BadInput):
+            record = kind.decode(value)
+            if kind is not SettingsSeen or "kind" in record.model_fields_set:
+                return record
     return None

@@ -1,21 +1,32 @@
 """One criterion's rubric versions, as its events leave them."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from schemas.errors import BadInput
 from schemas.rubrics import Evidence, Rubric, RubricEvent
+from workers.rubrics.merge import changed_parts, combined
 
 Status = Literal["live", "candidate", "stale", "rejected", "withdrawn", "retired", "rolled_back"]
-"""A `stale` candidate was built on a version that is no longer live. A `withdrawn` one has left jurat.toml."""
+"""A `stale` candidate changes a part that has changed since. A `withdrawn` one has left jurat.toml."""
+
+_ADDS_A_VERSION = ("created", "restored", "proposed", "applied")
+_MAKES_LIVE = ("created", "restored", "applied", "approved", "rolled_back")
+_NOT_STORED_BY_0_1 = ("required", "scale", "pass_mark", "sees", "judge")
 
 
 @dataclass
 class Version:
+    """A candidate's `rubric` is its change made to the live version. Once it has been live, it stays as it was."""
+
     rubric: Rubric
+    base: int | None
+    """The version that `rubric` is a change to."""
+    proposed: Rubric
     proposal: RubricEvent
     """Who made it, when, why, and on which base."""
-    status: Status
+    evidence: Evidence | None
+    status: Status = "candidate"
     decision: RubricEvent | None = None
     """The last event that made it live, or ended it."""
     shadow_share: float | None = None
@@ -24,14 +35,6 @@ class Version:
     @property
     def number(self) -> int:
         return self.rubric.version
-
-    @property
-    def base(self) -> int | None:
-        return self.proposal.base
-
-    @property
-    def evidence(self) -> Evidence | None:
-        return self.proposal.evidence
 
     @property
     def undecided(self) -> bool:
@@ -47,10 +50,10 @@ class Lineage:
     def _start_afresh(self) -> None:
         self.events: list[RubricEvent] = []
         self.versions: dict[int, Version] = {}
-        self.configured: str | None = None
-        """The guideline that jurat.toml last had."""
-        self.model: str | None = None
-        self.removed = False
+        self.configured: list[Rubric] = []
+        """Each way in which jurat.toml has described the criterion, the latest last."""
+        self.unanswered: list[int] = []
+        """The versions that have been live since the last change that answers drift. Their labels are tested as one."""
         self._were_live: list[int] = []
 
     @property
@@ -58,9 +61,30 @@ class Lineage:
         return self.versions[self._were_live[-1]]
 
     @property
+    def removed(self) -> bool:
+        return self.live.rubric.removed
+
+    @property
     def candidates(self) -> list[Version]:
         """Those that could be approved now, oldest first."""
-        return [each for each in self.versions.values() if each.status == "candidate" and not self.removed]
+        return [each for each in self.versions.values() if each.status == "candidate"]
+
+    @property
+    def from_settings(self) -> Version | None:
+        """The change in jurat.toml that nobody has decided on."""
+        waiting = (each for each in self.versions.values() if each.undecided and each.proposal.origin == "settings")
+        return next(waiting, None)
+
+    @property
+    def model(self) -> str | None:
+        """The one that judges now."""
+        return self.live.rubric.model
+
+    @property
+    def models(self) -> set[str]:
+        """Every model that the gate has used, or been offered, for this criterion."""
+        named = (version.rubric.model for version in self.versions.values())
+        return set(filter(None, (*named, *(event.model for event in self.events))))
 
     def version(self, number: int | None) -> Version:
         if number not in self.versions:
@@ -73,39 +97,49 @@ class Lineage:
             raise BadInput(f"{self.criterion} has no earlier version to roll back to")
         return self.versions[self._were_live[-2]]
 
-    def numbered(self, rubric: Rubric) -> Rubric:
-        """The rubric as the next version. A guideline keeps its number for as long as it keeps its words."""
-        known = {each.rubric.guideline: each.rubric.guideline_version for each in self.versions.values()}
-        guideline_version = known.get(rubric.guideline, len(known) + 1)
-        return rubric.model_copy(update={"version": len(self.versions) + 1, "guideline_version": guideline_version})
+    def numbered(self, rubric: Rubric, number: int | None = None) -> Rubric:
+        """As the next version, or as that one. What raters are told keeps its number for as long as it is the same."""
+        rubrics = [rubric for each in self.versions.values() for rubric in (each.proposed, each.rubric)]
+        known = {(each.guideline, each.scale): each.guideline_version for each in rubrics}
+        told = known.get((rubric.guideline, rubric.scale), max(known.values(), default=0) + 1)
+        return rubric.model_copy(update={"version": number or len(self.versions) + 1, "guideline_version": told})
 
     def episodes(self, *actions: str) -> set[str]:
-        return {episode for event in self.events if event.action in actions for episode in event.episodes}
+        """Those that events with these actions have answered. A candidate that has gone stale answers none."""
+        stale = {version.number for version in self.versions.values() if version.status == "stale"}
+        events = (event for event in self.events if event.action in actions and event.version not in stale)
+        return {episode for event in events for episode in event.episodes}
 
     def check(self, event: RubricEvent) -> None:
         """Raise BadInput, in words for the person who asked, if the event cannot be the next."""
         name = f"{self.criterion} version {event.version}"
         if event.action != "restored" and (event.action == "created") == bool(self.versions):
             raise BadInput(f"{self.criterion} has {'a rubric already' if self.versions else 'no rubric yet'}")
-        if event.action in ("created", "restored", "proposed"):
-            expected = len(self.versions) + 1 if event.action == "proposed" else 1
+        if event.action in _ADDS_A_VERSION:
+            expected = 1 if event.action == "restored" else len(self.versions) + 1
             if not event.rubric or not event.version == event.rubric.version == expected:
                 raise BadInput(f"{name} is not the next version")
-            if event.action == "proposed":
+            if expected > 1:
                 self.version(event.base)
-        elif event.action in ("approved", "rejected", "shadowed"):
+        elif event.action in ("approved", "rejected", "shadowed", "tested"):
             version = self.version(event.version)
             if not version.undecided:
                 raise BadInput(f"{name} is not a candidate: it is {version.status.replace('_', ' ')}")
             if version.status == "stale" and event.action != "rejected":
-                raise BadInput(
-                    f"{name} was built on version {version.base}, which is no longer live (version "
-                    f"{self.live.number} is); tune or propose again from the live version"
-                )
+                raise BadInput(f"{name} {self.why_stale(version)}; tune or propose again from the live version")
         elif event.action == "rolled_back":
             status = self.version(event.version).status
             if status not in ("retired", "rolled_back"):
                 raise BadInput(f"{name} is live already" if status == "live" else f"{name} has never been live")
+
+    def why_stale(self, version: Version) -> str:
+        base = self.version(version.proposal.base)
+        since = changed_parts(base.rubric, self.live.rubric)
+        parts = " and ".join(part for part in changed_parts(base.rubric, version.proposed) if part in since)
+        return (
+            f"was built on version {base.number}, which is no longer live (version {self.live.number} is), "
+            f"and the {parts or 'criterion'} changed in between"
+        )
 
     def apply(self, event: RubricEvent) -> None:
         """Take in an event that `check` accepts."""
@@ -113,36 +147,64 @@ class Lineage:
             self._start_afresh()
         self.steps += 1
         self.events.append(event)
-        self.model = event.model or self.model
-        if event.guideline is not None:
-            self._reconfigure(event)
-        if event.action in ("created", "restored", "proposed") and event.rubric:
-            self.versions[event.rubric.version] = Version(event.rubric, event, "candidate")
-        if event.action in ("created", "restored", "approved", "rolled_back"):
+        if (event.guideline is not None or event.origin == "settings") and (earlier := self.from_settings):
+            _settle(earlier, "withdrawn", event)
+        if event.rubric and event.action in _ADDS_A_VERSION:
+            self.versions[event.rubric.version] = Version(event.rubric, event.base, event.rubric, event, event.evidence)
+        if event.action in _MAKES_LIVE:
             self._make_live(self.version(event.version), event)
         elif event.action == "rejected":
             _settle(self.version(event.version), "rejected", event)
         elif event.action == "shadowed":
             self.version(event.version).shadow_share = event.share
+        elif event.action == "tested":
+            self.version(event.version).evidence = event.evidence
+        elif event.action == "completed" and event.rubric:
+            self._complete(event.rubric)
         elif event.action in ("removed", "reinstated"):
-            self.removed = event.action == "removed"
+            self.live.rubric = self.live.rubric.model_copy(update={"removed": event.action == "removed"})
         for version in self.versions.values():
             if version.undecided:
-                version.status = "candidate" if version.base == self.live.number else "stale"
+                self._rebase(version)
 
-    def _reconfigure(self, event: RubricEvent) -> None:
-        self.configured = event.guideline
+    def _rebase(self, version: Version) -> None:
+        live = self.live.rubric
+        merged = combined(self.version(version.proposal.base).rubric, version.proposed, live)
+        if merged and not merged.says_the_same(live) and not (merged.removed and live.removed):
+            version.rubric, version.base = self.numbered(merged, version.number), live.version
+            version.status = "candidate"
+        else:
+            version.rubric, version.base, version.status = version.proposed, version.proposal.base, "stale"
+
+    def _complete(self, given: Rubric) -> None:
+        def completed(rubric: Rubric) -> Rubric:
+            missing: dict[str, Any] = {}
+            if rubric.judge is None:
+                missing = {field: getattr(given, field) for field in _NOT_STORED_BY_0_1}
+            elif given.judge and not rubric.judge.name and rubric.judge.table == given.judge.table:
+                missing = {"judge": given.judge}
+            return rubric.model_copy(update=missing)
+
         for version in self.versions.values():
-            if version.undecided and version.proposal.origin == "settings":
-                _settle(version, "withdrawn", event)
+            version.rubric, version.proposed = completed(version.rubric), completed(version.proposed)
 
     def _make_live(self, version: Version, event: RubricEvent) -> None:
+        if event.action == "approved" and event.rubric:
+            version.rubric = event.rubric
         if self._were_live:
-            _settle(self.live, "retired" if event.action == "approved" else "rolled_back", event)
+            if event.action == "rolled_back" or self._answers_drift(version):
+                self.unanswered = []
+            _settle(self.live, "rolled_back" if event.action == "rolled_back" else "retired", event)
         if version.number in self._were_live:
             del self._were_live[self._were_live.index(version.number) :]
         self._were_live.append(version.number)
+        self.unanswered.append(version.number)
         _settle(version, "live", event)
+
+    def _answers_drift(self, version: Version) -> bool:
+        """Tuning does. So does a change after which the earlier verdicts say nothing of the new ones."""
+        tuned = version.proposal.origin == "tuning" or version.proposal.evidence is not None
+        return tuned or not {"judge", "scale", "removal"}.isdisjoint(changed_parts(self.live.rubric, version.rubric))
 
 
 def _settle(version: Version, status: Status, event: RubricEvent) -> None:

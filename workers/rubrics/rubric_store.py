@@ -1,16 +1,17 @@
 """Reading and writing the rubric history."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
 from schemas import limits
 from schemas.errors import BadInput, Unavailable
-from schemas.rubrics import Action, Evidence, Origin, Rubric, RubricEvent
+from schemas.rubrics import PRODUCT_RULES, Action, Evidence, JudgeModel, Origin, Rubric, RubricEvent
 from schemas.topics import Topic
 from workers.rubrics.history import RubricHistory
 from workers.rubrics.lineage import Lineage, Version
+from workers.rubrics.merge import changed_parts
 from workers.rubrics.text import rubric_text
 from workers.stream.follower import Follower
 from workers.stream.kafka import REQUEST_SECONDS, Kafka
@@ -28,13 +29,22 @@ class RubricStore:
         """Append the event that `decide` asks for. If another writer takes that step first, it is asked again."""
         await self.follower.catch_up()
         while (event := decide(lineage := self._lineage(criterion))) is not None:
+            if self.history.unreadable:
+                raise BadInput(self.history.unreadable)
             event = event.model_copy(update={"step": lineage.steps}).without(self.history.erased)
             lineage.check(event)
+            self._keep_a_required_criterion(lineage, event)
             await self._kafka.publish(Topic.RUBRICS, event, key=criterion)
             await self._settled(event)
             if any(each.id == event.id for each in self._lineage(criterion).events):
                 return event
         return None
+
+    def _keep_a_required_criterion(self, lineage: Lineage, event: RubricEvent) -> None:
+        if event.action in ("approved", "rolled_back") and event.criterion != PRODUCT_RULES:
+            after = self.history.live | {event.criterion: lineage.version(event.version).rubric}
+            if not any(each.required and not each.removed for each in after.values()):
+                raise BadInput("that would leave no required criterion, so that every text would be served unjudged")
 
     def _lineage(self, criterion: str) -> Lineage:
         return self.history.lineages.get(criterion) or Lineage(criterion)
@@ -54,18 +64,16 @@ class RubricStore:
         by: str,
         note: str = "",
         base: int | None = None,
-        configured: str | None = None,
         evidence: Evidence | None = None,
     ) -> Version:
-        """A person's edit of the live rubric becomes a candidate. With `base`, only if that version is still live.
-
-        `configured` is the settings' guideline, if that is the edit, so that start-up does not propose it as well.
-        """
+        """A person's edit of the live rubric becomes a candidate. With `base`, only if that version is still live."""
         proposed: list[Rubric] = []
 
         def decide(lineage: Lineage) -> RubricEvent | None:
             live = _expect_live(self.history.lineage(criterion), base).rubric
             proposed.append(rubric := edit(live))
+            if live.product_rules and changed_parts(live, rubric) not in ([], ["product rules"]):
+                raise BadInput("the product rules are edited under [gate] in jurat.toml")
             if not rubric.guideline.strip():
                 raise BadInput("the guideline is blank")
             if not limits.fits(rubric_text(rubric), _RUBRIC_BYTES):
@@ -74,7 +82,7 @@ class RubricStore:
                 raise BadInput(f"that is what the live version of {criterion} says already")
             if waiting(lineage, rubric):
                 return None
-            return proposal(lineage, rubric, live.version, "person", by, note, guideline=configured, evidence=evidence)
+            return proposal(lineage, rubric, live.version, "person", by, note, evidence=evidence)
 
         event = await self.write(criterion, decide)
         lineage = self.history.lineage(criterion)
@@ -99,6 +107,25 @@ class RubricStore:
             raise BadInput("the share must be from 0 to 1, such as 0.1")
         return await self._act(criterion, "shadowed", lambda lineage: version, by, "", share=share)
 
+    async def tested(self, criterion: str, version: int, evidence: Evidence, by: str) -> Version:
+        return await self._act(criterion, "tested", lambda lineage: version, by, "", evidence=evidence)
+
+    async def restart_on_new_judges(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        """Run `work`, and start it again when a model leaves use, so that it never waits for one that was retired."""
+
+        def in_use() -> list[JudgeModel | None]:
+            return [
+                each.judge for each in (*self.history.live.values(), *(v.rubric for v in self.history.candidates()))
+            ]
+
+        while True:
+            async with asyncio.TaskGroup() as tasks:
+                running, before = tasks.create_task(work()), in_use()
+                while all(judge in in_use() for judge in before if judge and judge.name):
+                    before = in_use()
+                    await self.follower.changed()
+                running.cancel()
+
     async def rollback(
         self, criterion: str, by: str, note: str = "", to: int | None = None, live: int | None = None
     ) -> Version:
@@ -116,8 +143,10 @@ class RubricStore:
         self, criterion: str, action: Action, version: Callable[[Lineage], int], by: str, note: str, **more: Any
     ) -> Version:
         def decide(lineage: Lineage) -> RubricEvent:
-            base = self.history.lineage(criterion).live.number
-            return event_of(lineage, action, by, note, version=version(lineage), base=base, **more)
+            base, number = self.history.lineage(criterion).live.number, version(lineage)
+            # An approval says in full what goes live, which may be a candidate combined with later changes.
+            rubric = lineage.version(number).rubric if action == "approved" else None
+            return event_of(lineage, action, by, note, version=number, base=base, rubric=rubric, **more)
 
         event = await self.write(criterion, decide)
         return self.history.lineage(criterion).version(event.version if event else None)

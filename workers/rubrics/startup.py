@@ -1,123 +1,196 @@
-"""The rubrics that are live, and what start-up writes to their history when jurat.toml has changed."""
+"""What a starting process writes to the rubric history, from what it finds in its settings.
 
-import asyncio
-import logging
-from collections.abc import Callable
+| It finds | Which takes effect |
+| --- | --- |
+| What the history has seen before | Never |
+| A criterion or a product rule that the history has never held | At once |
+| Any edit, while someone is trying things out | At once |
+| Anything else | On approval |
+"""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import partial
+from typing import TypeVar
 
-from schemas.rubrics import Rubric, RubricEvent
+from schemas.errors import BadInput
+from schemas.rubrics import PRODUCT_RULES, JudgeModel, Rubric, RubricEvent, SettingsSeen
 from schemas.settings import Settings
-from workers.rubrics.lineage import Lineage
+from schemas.settings.gate import ProductRules
+from schemas.topics import Topic
+from workers.rubrics.configured import as_configured, configured_rubrics, rules_as_rubric, with_edit, with_new_rules
+from workers.rubrics.history import RubricHistory
+from workers.rubrics.lineage import Lineage, Version
+from workers.rubrics.merge import changed_parts
 from workers.rubrics.rubric_store import RubricStore, event_of, proposal, waiting
 
-log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 SETTINGS = "jurat.toml"
 """The `by` of the events that start-up writes."""
 
 
-async def propose_settings(store: RubricStore, settings: Settings, serving: bool, model: str | None) -> None:
-    """Give every configured criterion a live rubric.
-
-    A command only adds the criteria that are new. A `serving` process also proposes edited guidelines. Only a judge,
-    which names its `model`, records that and the criteria that are gone.
-    """
-    await store.follower.catch_up()
-    criteria = settings.criteria
-    changes = {
-        name: partial(_change, each.guideline, model) if serving else partial(_creation, each.guideline, None)
-        for name, each in criteria.items()
-    }
-    gone = dict.fromkeys(store.history.lineages.keys() - criteria.keys(), _removal) if model else {}
-    await asyncio.gather(*(_settle(store, name, change) for name, change in (gone | changes).items()))
-    if serving:
-        for name, each in criteria.items():
-            _say_what_waits(store.history.lineage(name), each.guideline)
-
-
-async def _settle(store: RubricStore, criterion: str, change: Callable[[Lineage], RubricEvent | None]) -> None:
-    # Each kind of change is written once, so that workers whose settings differ cannot answer each other for ever.
-    written: set[str] = set()
-
-    def unwritten(lineage: Lineage) -> RubricEvent | None:
-        event = change(lineage)
-        return event if event and event.action not in written else None
-
-    while unwritten(store.history.lineages.get(criterion) or Lineage(criterion)):
-        if event := await store.write(criterion, unwritten):
-            written.add(event.action)
-            if event.action in ("model_changed", "removed", "reinstated"):
-                log.info("%s: %s", criterion, event.note)
-
-
-def _creation(guideline: str, model: str | None, lineage: Lineage) -> RubricEvent | None:
-    if lineage.versions:
-        return None
-    rubric = Rubric(criterion=lineage.criterion, guideline=guideline)
-    return event_of(
-        lineage, "created", SETTINGS, version=1, rubric=rubric, origin="settings", guideline=guideline, model=model
-    )
-
-
-def _change(guideline: str, model: str | None, lineage: Lineage) -> RubricEvent | None:
-    """The next thing that the history lacks, if any."""
-    if first := _creation(guideline, model, lineage):
-        return first
-    if model and lineage.removed:
-        return event_of(lineage, "reinstated", SETTINGS, "The criterion is back in the settings.")
-    if model and model != lineage.model:
-        was = f", in place of {lineage.model}" if lineage.model else ""
-        return event_of(lineage, "model_changed", SETTINGS, f"The judge model is {model}{was}.", model=model)
-    if guideline == lineage.configured and not _overtaken(lineage):
-        return None
-    live, note = lineage.live.rubric, "The guideline was edited in the settings."
-    edited = live.model_copy(update={"guideline": guideline})
-    if guideline == live.guideline or waiting(lineage, edited):
-        return event_of(lineage, "settings_changed", SETTINGS, note, guideline=guideline)
-    return proposal(lineage, edited, live.version, "settings", SETTINGS, note, guideline=guideline)
-
-
-def _overtaken(lineage: Lineage) -> bool:
-    """Whether nobody has decided on the settings' edit, and only rules or anchors have changed under it."""
-    return any(
-        version.status == "stale"
-        and version.proposal.origin == "settings"
-        and lineage.version(version.base).rubric.guideline == lineage.live.rubric.guideline
-        for version in lineage.versions.values()
-    )
-
-
-def _removal(lineage: Lineage) -> RubricEvent | None:
-    if lineage.removed:
-        return None
-    return event_of(lineage, "removed", SETTINGS, "The criterion was removed from the settings.")
-
-
-def _say_what_waits(lineage: Lineage, guideline: str) -> None:
-    name, live = lineage.criterion, lineage.live
-    if guideline == live.rubric.guideline:
-        return
-    if candidate := next((each for each in lineage.candidates if each.rubric.guideline == guideline), None):
-        log.warning(
-            "%s: the edited guideline is a candidate, version %d, that waits for approval; version %d stays live. "
-            "Approve it in the console, or with `jurat rubric approve %s %d --by NAME`",
-            *(name, candidate.number, live.number, name, candidate.number),
-        )
+def refuse_other_installation(history: RubricHistory, settings: Settings) -> None:
+    """Two teams on one prefix would have their texts judged on each other's criteria."""
+    if history.installation and settings.installation not in (None, history.installation):
+        difference = f"its `installation` is {history.installation!r}, and these settings say {settings.installation!r}"
+    elif history.live and settings.criteria and history.live.keys().isdisjoint(settings.criteria):
+        difference = f"its criteria are {', '.join(history.live)}, and these settings have none of them"
     else:
-        log.warning(
-            "%s: the live guideline (version %d) is not the one in the settings; `jurat rubric history %s` says why",
-            *(name, live.number, name),
-        )
+        return
+    raise BadInput(
+        f"the topics {settings.kafka.prefix}.* belong to another installation: {difference}. Choose your own "
+        "kafka.prefix or, to replace that installation's criteria on purpose, run "
+        "`jurat rubric approve --all --replace --by NAME`"
+    )
 
 
-async def watch_history(store: RubricStore, on_erasure: Callable[[], None]) -> None:
-    """Log each switch, and say when an id is erased."""
-    history = store.history
-    while True:
-        before, erasures = dict(history.live), len(history.erasures)
-        await store.follower.changed()
-        for name, rubric in history.live.items():
-            if name in before and before[name].version != rubric.version:
-                log.info("%s: rubric version %d is live", name, rubric.version)
-        if len(history.erasures) > erasures:
-            on_erasure()
+@dataclass
+class Startup:
+    store: RubricStore
+    settings: Settings
+    judges: Mapping[str, JudgeModel] = field(default_factory=dict)
+    """The model of each table, if this process speaks for the judge role. Only then does it propose a model or a
+    removal, because the other roles may run with settings of their own."""
+    trying_out: bool = False
+    """Edits go live at once."""
+    may_revert: bool = False
+    """No other worker can be running, so settings that were seen before are an edit and not a stale file."""
+
+    def __post_init__(self) -> None:
+        self._history = self.store.history
+        self._criteria = configured_rubrics(self.settings, self.judges)
+        self.described = self._criteria | ({PRODUCT_RULES: rules_as_rubric(self.settings.gate)} if self.judges else {})
+        """What these settings have a say in."""
+
+    async def fill_in(self) -> None:
+        """Give an empty history its first versions, and stored versions what they lack. Commands do no more."""
+        await self.store.follower.catch_up()
+        for name, rubric in self._criteria.items() if not self._history.lineages else ():
+            await self.store.write(name, partial(_creation, rubric))
+        for name in list(self._history.lineages) if not self._history.unreadable else ():
+            await self.store.write(name, self._completion)
+
+    async def propose(self) -> None:
+        await self.fill_in()
+        if self._history.unreadable or not self._criteria:
+            return
+        await self.store.write(PRODUCT_RULES, self._new_rules)
+        news = {}
+        for name, rubric in self.described.items():
+            if name != PRODUCT_RULES:
+                await self.store.write(name, partial(_creation, rubric))
+            if (lineage := self._history.lineages.get(name)) and self._is_news(lineage, rubric):
+                news[name] = rubric = _with_known_model(lineage, rubric)
+                await self.store.write(name, partial(self._edit, _last_configured(lineage), rubric))
+        whole = _digest(self.described) if self.judges else None
+        if new_whole := bool(whole) and whole not in self._seen([each.whole for each in self._history.settings_seen]):
+            for name in self._history.live.keys() - self._criteria.keys():
+                news[name] = await self._remove(self._history.lineage(name))
+        if news or new_whole or self.settings.installation not in (None, self._history.installation):
+            seen = SettingsSeen(installation=self.settings.installation, whole=whole, rubrics=news)
+            await self.store.follower.publish(Topic.RUBRICS, [seen])
+
+    def proposed(self) -> list[Version]:
+        """The candidates that these very settings ask for."""
+        found = []
+        for name, lineage in self._history.lineages.items():
+            given = self.described.get(name)
+            for version in lineage.candidates:
+                latest = version is lineage.from_settings and given == _last_configured(lineage)
+                if (latest or version.rubric.says_the_same(self.wanted(lineage))) if given else version.rubric.removed:
+                    found.append(version)
+        # Removals go last, so that a required criterion is left at every step.
+        return sorted(found, key=lambda version: version.rubric.removed or not version.rubric.required)
+
+    def wanted(self, lineage: Lineage) -> Rubric:
+        """The live rubric with all that these settings say of it, whatever was approved elsewhere."""
+        live, given = lineage.live.rubric, self.described.get(lineage.criterion)
+        return as_configured(live, given) if given else live.model_copy(update={"removed": True})
+
+    def _seen(self, earlier: list[T | None]) -> list[T]:
+        known = [each for each in earlier if each]
+        return known[-1:] if self.may_revert else known
+
+    def _is_news(self, lineage: Lineage, rubric: Rubric) -> bool:
+        unknown = [] if self.judges else ["judge"]
+        return all(changed_parts(each, rubric) not in ([], unknown) for each in self._seen([*lineage.configured]))
+
+    def _completion(self, lineage: Lineage) -> RubricEvent | None:
+        live, given = lineage.live.rubric, self._criteria.get(lineage.criterion)
+        if live.product_rules:
+            return None
+        if live.judge is None and given:
+            return event_of(lineage, "completed", SETTINGS, "The settings gave the model and the scale.", rubric=given)
+        if live.judge is None:
+            gone = self.judges and not live.removed
+            return event_of(lineage, "removed", SETTINGS, "The criterion is not in the settings.") if gone else None
+        for judge in (version.rubric.judge for version in lineage.versions.values()):
+            if judge and not judge.name and (model := self.judges.get(judge.table)):
+                named = live.model_copy(update={"judge": model})
+                return event_of(lineage, "completed", SETTINGS, f"The judge model is {model.name}.", rubric=named)
+        return None
+
+    def _new_rules(self, lineage: Lineage) -> RubricEvent | None:
+        live = self._history.product_rules
+        held = [each.rubric.product_rules or ProductRules() for each in lineage.versions.values()]
+        if (tighter := with_new_rules(live, self.settings.gate, held)) == live:
+            return None
+        rubric = rules_as_rubric(tighter)
+        return _creation(rubric, lineage) or _at_once(lineage, rubric, "A new product rule is in the settings.")
+
+    def _edit(self, before: Rubric, after: Rubric, lineage: Lineage) -> RubricEvent | None:
+        """A change in the settings builds on their last one, if that still waits."""
+        live, earlier = lineage.live.rubric, lineage.from_settings
+        start = earlier.rubric if earlier and earlier.status == "candidate" else live
+        rubric = with_edit(start, before, after, [each.rubric.guideline for each in lineage.versions.values()])
+        if rubric.says_the_same(live):
+            undone = "The settings agree with the live version again."
+            return event_of(lineage, "settings_changed", SETTINGS, undone, origin="settings") if earlier else None
+        note = f"The settings changed its {' and '.join(changed_parts(live, rubric))}."
+        if self.trying_out:
+            return _at_once(lineage, rubric, note)
+        return None if waiting(lineage, rubric) else proposal(lineage, rubric, live.version, "settings", SETTINGS, note)
+
+    async def _remove(self, lineage: Lineage) -> Rubric:
+        before = _last_configured(lineage).model_copy(update={"removed": False})
+        after = before.model_copy(update={"removed": True})
+        await self.store.write(lineage.criterion, partial(self._edit, before, after))
+        return after
+
+
+def _creation(rubric: Rubric, lineage: Lineage) -> RubricEvent | None:
+    return (
+        None
+        if lineage.versions
+        else event_of(lineage, "created", SETTINGS, version=1, rubric=rubric, origin="settings")
+    )
+
+
+def _at_once(lineage: Lineage, rubric: Rubric, note: str) -> RubricEvent:
+    return proposal(lineage, rubric, lineage.live.number, "settings", SETTINGS, note).model_copy(
+        update={"action": "applied"}
+    )
+
+
+def _last_configured(lineage: Lineage) -> Rubric:
+    """Until settings have been recorded: the first version, with the last guideline that 0.1.0 found in them."""
+    if lineage.configured:
+        return lineage.configured[-1]
+    first = lineage.version(1).rubric
+    guideline = next((event.guideline for event in reversed(lineage.events) if event.guideline), first.guideline)
+    return first.model_copy(update={"guideline": guideline, "removed": lineage.removed})
+
+
+def _with_known_model(lineage: Lineage, rubric: Rubric) -> Rubric:
+    """A process that does not know the model leaves it as it was."""
+    unknown = rubric.judge and not rubric.judge.name
+    return rubric.model_copy(update={"judge": _last_configured(lineage).judge}) if unknown else rubric
+
+
+def _digest(rubrics: Mapping[str, Rubric]) -> str:
+    spelled = sorted(
+        each.model_dump_json(exclude_defaults=True, exclude={"judge": {"prices"}}) for each in rubrics.values()
+    )
+    return hashlib.sha256("".join(spelled).encode()).hexdigest()[:32]

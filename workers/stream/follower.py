@@ -116,3 +116,13 @@ class Follower(Generic[V]):
 def _fire(event: asyncio.Event) -> asyncio.Event:
     event.set()
     return asyncio.Event()
+
+
+async def first_change(*followers: Follower[Fold]) -> None:
+    """Return when any of them has applied its next entries."""
+    waits = [asyncio.create_task(each.changed()) for each in followers]
+    try:
+        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for each in waits:
+            each.cancel()

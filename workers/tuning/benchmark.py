@@ -5,10 +5,9 @@ from collections.abc import Mapping
 
 from monitoring.scorecard.benchmark import Benchmark, build_benchmark, labelled_in
 from schemas.labels import Item, Label
-from schemas.settings.gate import Criterion
+from schemas.rubrics import Rubric
 from schemas.settings.tuning import TuningSettings
 from workers.review.live_scorecard import LiveScorecard
-from workers.rubrics.rubric_store import RubricStore
 
 
 async def live_labelled(live: LiveScorecard) -> list[tuple[Item | None, Label]]:
@@ -17,10 +16,12 @@ async def live_labelled(live: LiveScorecard) -> list[tuple[Item | None, Label]]:
 
 
 async def live_benchmarks(
-    live: LiveScorecard, store: RubricStore, criteria: Mapping[str, Criterion], settings: TuningSettings
+    live: LiveScorecard, rubrics: Mapping[str, Rubric], settings: TuningSettings
 ) -> dict[str, Benchmark]:
     labelled = await live_labelled(live)
-    versions = {name: store.history.live[name].guideline_version for name in criteria}
     return await asyncio.to_thread(
-        lambda: {name: build_benchmark(name, criteria[name], labelled, settings, versions[name]) for name in criteria}
+        lambda: {
+            name: build_benchmark(name, each, labelled, settings, each.guideline_version)
+            for name, each in rubrics.items()
+        }
     )

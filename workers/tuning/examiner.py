@@ -4,53 +4,63 @@ import asyncio
 import logging
 import time
 from collections.abc import MutableMapping, Sequence
-from dataclasses import replace
-from typing import NamedTuple, Self
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from monitoring.scorecard.benchmark import Example
 from monitoring.scorecard.rubric_score import Answer
 from schemas.errors import ModelError
 from schemas.rubrics import Rubric
-from schemas.settings.gate import Criterion
-from schemas.settings.models import ModelRole
-from workers.judges.chat import Judge, present
+from workers.judges.build import build_judge
 from workers.judges.meta_judge import same_reason
+from workers.judges.protocol import Judge, subject_of
 from workers.model.client import Model
 from workers.model.models import Models
 from workers.tuning.budget import Budget
 
 log = logging.getLogger(__name__)
 
-TUNING_ROLES: tuple[ModelRole, ...] = ("judge", "meta_judge", "reflector")
+TUNING_ROLES = ("meta_judge", "reflector")
+"""The tables of [models] that tuning uses, beside the judges' own."""
 _PROGRESS_SECONDS = 10
 
 
-class TuningModels(NamedTuple):
-    """The models of a tuning run, and the budget that they share."""
+@dataclass(frozen=True)
+class TuningModels:
+    """The models of a tuning run, which share one cache and one budget."""
 
-    judge: Model
-    meta_judge: Model
-    reflector: Model
+    models: Models
+    cache: MutableMapping[bytes, str] | None
     budget: Budget
+    background: bool
 
-    @classmethod
-    def of(cls, models: Models, cache: MutableMapping[bytes, str] | None, budget: Budget, background: bool) -> Self:
-        judge, meta_judge, reflector = (
-            replace(models.role(role), cache=cache, usage=budget.usage, background=background) for role in TUNING_ROLES
-        )
-        return cls(judge, meta_judge, reflector, budget)
+    def judge(self, rubric: Rubric) -> Judge:
+        return build_judge(rubric, self.models, self._metered)
+
+    @cached_property
+    def meta_judge(self) -> Model:
+        return self._metered(self.models.role("meta_judge"))
+
+    @cached_property
+    def reflector(self) -> Model:
+        return self._metered(self.models.role("reflector"))
+
+    def _metered(self, model: Model) -> Model:
+        return replace(model, cache=self.cache, usage=self.budget.usage, background=self.background)
 
 
 class Examiner:
-    def __init__(self, cast: TuningModels, criterion: Criterion) -> None:
-        self._cast, self._criterion = cast, criterion
+    def __init__(self, tuning_models: TuningModels) -> None:
+        self._tuning_models = tuning_models
         self.errors = 0
+        self.seconds: list[float] = []
+        """How long each verdict took."""
         self.last_error: ModelError | None = None
         self._told = time.monotonic()
 
     async def answers(self, rubric: Rubric, examples: Sequence[Example], reasons: bool) -> dict[Example, Answer]:
         """With `reasons`, the meta-judge checks each agreed fail. An example that gave an error is left out."""
-        judge, answers = Judge(self._cast.judge, rubric, self._criterion), {}
+        judge, answers = self._tuning_models.judge(rubric), {}
 
         async def examine(example: Example) -> None:
             try:
@@ -58,7 +68,7 @@ class Examiner:
             except ModelError as error:
                 self.errors, self.last_error = self.errors + 1, error
             if time.monotonic() > self._told + _PROGRESS_SECONDS:
-                self._told, calls = time.monotonic(), self._cast.budget.usage.calls
+                self._told, calls = time.monotonic(), self._tuning_models.budget.usage.calls
                 log.info("%s: judged %d of %d; %d calls so far", rubric.criterion, len(answers), len(examples), calls)
 
         # Calls in flight are paid for, so they finish and reach the cache even if another has ended the run.
@@ -68,9 +78,11 @@ class Examiner:
         return {example: answers[example] for example in examples if example in answers}
 
     async def _answer(self, judge: Judge, example: Example, reasons: bool) -> Answer:
-        async with self._cast.budget.slot():
-            judgment = await judge(present(example.item.text, example.item.context))
-        answer = Answer(judgment.label, judgment.reason, not self._criterion.passes(judgment.label))
+        async with self._tuning_models.budget.slot():
+            began = time.monotonic()
+            judgment = await judge(subject_of(example.item))
+            self.seconds.append(time.monotonic() - began)
+        answer = Answer(judgment.label, judgment.reason, not judge.rubric.passes(judgment.label))
         if reasons and answer.fails and example.explained:
             return answer._replace(same_reason=await self._matches(judge.rubric, answer.reason, example.rationales))
         return answer
@@ -79,7 +91,9 @@ class Examiner:
         """Whether the reason matches at least half of the rationales. It asks no more than it needs to."""
         votes: list[bool] = []
         while 2 * sum(votes) < len(rationales) and 2 * votes.count(False) <= len(rationales):
-            async with self._cast.budget.slot():
-                comparison = await same_reason(self._cast.meta_judge, rubric.guideline, reason, rationales[len(votes)])
+            async with self._tuning_models.budget.slot():
+                comparison = await same_reason(
+                    self._tuning_models.meta_judge, rubric.guideline, reason, rationales[len(votes)]
+                )
             votes.append(comparison.same)
         return 2 * sum(votes) >= len(rationales)

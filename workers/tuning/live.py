@@ -38,7 +38,7 @@ async def live_tuning_models(
         if fresh:
             cache.empty()
         try:
-            yield TuningModels.of(models, cache, budget, background=True)
+            yield TuningModels(models, cache, budget, background=True)
         finally:
             # The run went on judging an item that was erased meanwhile.
             if store.history.erasures != erasures:

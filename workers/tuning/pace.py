@@ -25,7 +25,7 @@ class Pace:
         return 1 if self._gate_is_behind else self._settings.tuning.concurrency
 
     async def _keep_looking(self) -> None:
-        judge = self._settings.models.for_role("judge")
+        judge = self._settings.models.table("judge")
         while True:
             unjudged = await self._kafka.unfinished("judge", self._kafka.partitions[Topic.DRAFTS])
             self._gate_is_behind = sum(end - start for start, end in unjudged.values()) > judge.concurrency

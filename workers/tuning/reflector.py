@@ -78,12 +78,13 @@ class Reflector:
                 if example.fails
                 else "the judge failed it, and people passed it"
             )
-        context = example.item.context
+        context = example.item.context if "context" in self._criterion.sees else None
         if len(whole := to_json(context)) > room:
             context = limits.clip(whole.decode(), room)
         return {
             "what": what,
             "context": context,
+            "prompt": limits.clip(example.item.prompt or "", room) if "prompt" in self._criterion.sees else None,
             "text": limits.clip(example.item.text, room),
             "reason": answer.reason,
             "rationales": [limits.clip(each) for each in example.rationales] if self._reasons else [],
@@ -118,4 +119,5 @@ class Reflector:
         reason = f"It {'does not meet' if example.fails else 'meets'} the guideline."
         reason = example.rationales[0] if self._reasons and example.rationales else reason
         item = example.item
-        return Anchor(item_id=item.item_id, text=item.text, context=item.context, label=example.mark, reason=reason)
+        shown = {part: getattr(item, part) for part in self._criterion.sees}
+        return Anchor(item_id=item.item_id, text=item.text, **shown, label=example.mark, reason=reason)

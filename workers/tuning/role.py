@@ -7,8 +7,9 @@ history does not answer, so whichever process leads takes it up, and a killed ru
 import asyncio
 import logging
 from contextlib import closing, suppress
+from functools import partial
 
-from schemas.errors import Unavailable
+from schemas.errors import BadInput, Unavailable
 from schemas.rubrics import RubricEvent
 from schemas.settings import Settings
 from workers.model.models import Models
@@ -18,7 +19,7 @@ from workers.rubrics.rubric_store import RubricStore, event_of
 from workers.runtime.lifecycle import Runtime
 from workers.runtime.role_health import RoleHealth
 from workers.stream.election import lead
-from workers.stream.follower import Follower
+from workers.stream.follower import Follower, first_change
 from workers.stream.kafka import Kafka
 from workers.tuning.benchmark import live_benchmarks
 from workers.tuning.live import live_tuning_models, record
@@ -54,7 +55,7 @@ async def serve(
                 tasks.create_task(_Retuner(settings, store, live, models, pace, runtime.health(ROLE)).run())
 
     runtime.spawn(_honour_erasures(settings, store))
-    await lead(runtime, kafka, ROLE, work)
+    await lead(runtime, kafka, ROLE, partial(store.restart_on_new_judges, work))
 
 
 async def _honour_erasures(settings: Settings, store: RubricStore) -> None:
@@ -91,7 +92,7 @@ class _Retuner:
             if not all(succeeded):
                 await asyncio.sleep(_RETRY_SECONDS)
             elif seen == self._reviews.view.revision() and self._due().keys() <= due.keys():
-                await self._reviews.changed()
+                await first_change(self._reviews, self._store.follower)
 
     async def _labels_settle(self) -> None:
         """Drift often fires partway through a batch of labels, and the rest belong in the benchmark."""
@@ -104,10 +105,10 @@ class _Retuner:
         """By criterion, the open episodes that are evidence against the live rubric and that no run has answered."""
         due: dict[str, list[str]] = {}
         for event in self._reviews.view.open_episodes():
-            if event.action == "retune" and event.criterion and event.criterion in self._settings.criteria:
+            if event.action == "retune" and event.criterion and event.criterion in self._store.history.live:
                 lineage = self._store.history.lineage(event.criterion)
                 answered = event.episode in lineage.episodes("proposed", "tuned")
-                if event.rubric_version in (None, lineage.live.number) and not answered:
+                if event.rubric_version in (None, *lineage.unanswered) and not answered and lineage.model:
                     due.setdefault(event.criterion, []).append(event.episode)
         return due
 
@@ -117,9 +118,7 @@ class _Retuner:
         if not (episodes := self._due().get(name)):
             return True
         settings, start = self._settings, self._store.history.live[name]
-        benchmark = (await live_benchmarks(self._live, self._store, {name: settings.criteria[name]}, settings.tuning))[
-            name
-        ]
+        benchmark = (await live_benchmarks(self._live, {name: start}, settings.tuning))[name]
         if shortfall := benchmark.shortfall(settings.tuning):
             await self._postpone(name, episodes, f"The retune waits for more labels, because {shortfall}.")
             return True
@@ -127,18 +126,18 @@ class _Retuner:
         try:
             async with live_tuning_models(
                 settings, self._store, self._reviews.view, self._models, self._pace, episodes[0]
-            ) as cast:
-                tuned = await tune(start, settings.criteria[name], benchmark, cast, settings.tuning)
-        except Unavailable as error:
+            ) as tuning_models:
+                tuned = await tune(start, benchmark, tuning_models, settings.tuning)
+        except (Unavailable, BadInput) as error:
             await self._postpone(name, episodes, f"The retune failed, and will be tried again: {error}.")
             return False
         # An episode that began during the run is about the same rubric, and a second run would find the same.
-        later = self._due().get(name, []) if self._store.history.live[name].version == start.version else []
+        later = self._due().get(name, []) if start.version in self._store.history.lineage(name).unanswered else []
         candidate = await record(self._store, tuned, ROLE, list(dict.fromkeys(episodes + later)))
         self._health.beat(1)
         waits = f" Version {candidate.number} is a candidate, and waits for approval." if candidate else ""
         if candidate and candidate.status == "stale":
-            waits = f" Version {candidate.number} cannot be approved, because the live version has changed."
+            waits = f" Version {candidate.number} cannot be approved, because the live version's rules have changed."
         log.info("%s: %s%s", name, tuned.summary, waits)
         return True
 

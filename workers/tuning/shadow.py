@@ -5,7 +5,6 @@ import hashlib
 import logging
 from collections.abc import Iterator
 from contextlib import aclosing, suppress
-from dataclasses import replace
 from typing import Literal
 
 from schemas import limits
@@ -14,7 +13,9 @@ from schemas.gate import Attempt, Decision, Verdict
 from schemas.rubrics import ShadowVerdict
 from schemas.settings import Settings
 from schemas.topics import Entry, Topic
-from workers.judges.chat import Judge, present
+from workers.judges.build import build_judge
+from workers.judges.protocol import Subject
+from workers.model.client import Model
 from workers.model.models import Models
 from workers.rubrics.history import RubricHistory
 from workers.rubrics.lineage import Version
@@ -46,7 +47,8 @@ class _Shadow:
         self, kafka: Kafka, settings: Settings, history: RubricHistory, view: ShadowView, models: Models, pace: Pace
     ) -> None:
         self._kafka, self._settings, self._history, self._view, self._pace = kafka, settings, history, view, pace
-        self._model = replace(models.role("judge"), background=True)
+        self._models = models
+        self._warned: set[str] = set()
         self._waiting = 0
 
     def shares(self) -> list[tuple[Version, float]]:
@@ -55,7 +57,8 @@ class _Shadow:
             (version, share)
             for version in self._history.candidates()
             if (share := settings.tuning.shadow_share if version.shadow_share is None else version.shadow_share)
-            and version.rubric.criterion in settings.criteria
+            and version.rubric.criterion in self._history.live
+            and not version.rubric.removed
             and self._view.count(version.rubric.criterion, version.number) < settings.tuning.shadow_limit
         ]
 
@@ -101,21 +104,22 @@ class _Shadow:
                 )
 
     async def _judge(self, budget: Budget, version: Version, decision: Decision, draft: Attempt, live: Verdict) -> None:
-        criterion = self._settings.criteria[live.criterion]
+        base, rubric = self._history.lineage(live.criterion).version(live.rubric_version).rubric, version.rubric
         try:
             async with budget.slot():
                 if version.status != "candidate" or version.shadow_share == 0:
                     return
-                judgment = await Judge(self._model, version.rubric, criterion)(present(draft.text, decision.context))
+                judge = build_judge(rubric, self._models, Model.in_background)
+                judgment = await judge(Subject(draft.text, decision.context, decision.prompt))
             change: Literal["none", "would_fail", "would_pass"] = "none"
-            if criterion.passes(judgment.label) != criterion.passes(live.label):
-                change = "would_fail" if criterion.passes(live.label) else "would_pass"
+            if rubric.passes(judgment.label) != base.passes(live.label):
+                change = "would_fail" if base.passes(live.label) else "would_pass"
             verdict = ShadowVerdict(
                 item_id=decision.id,
                 attempt=draft.attempt,
                 criterion=live.criterion,
                 version=version.number,
-                judge=self._model.name,
+                judge=judgment.judge,
                 label=judgment.label,
                 reason=judgment.reason,
                 live_label=live.label,
@@ -124,6 +128,10 @@ class _Shadow:
                 text=None if change == "none" else limits.clip(draft.text),
             )
             await self._kafka.publish(Topic.SHADOW, verdict)
+        except BadInput as error:
+            if str(error) not in self._warned:
+                self._warned.add(str(error))
+                log.warning("no shadow judging: %s", error)
         except ModelError as error:
             log.debug("no shadow verdict on %r: %s", decision.id, error)
         finally:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from monitoring.scorecard.benchmark import SPLITS, Benchmark
 from monitoring.scorecard.rubric_score import Answers, Scoring, compared
 from schemas.rubrics import Evidence, Rubric
-from schemas.settings.gate import Criterion
 from schemas.settings.tuning import TuningSettings
 from workers.tuning.budget import BudgetSpent
 from workers.tuning.examiner import Examiner, TuningModels
@@ -37,9 +36,8 @@ class Tuned:
 
 async def tune(
     start: Rubric,
-    criterion: Criterion,
     benchmark: Benchmark,
-    cast: TuningModels,
+    tuning_models: TuningModels,
     settings: TuningSettings,
     vanilla: bool = False,
 ) -> Tuned:
@@ -49,15 +47,15 @@ async def tune(
     train, validation, test = (
         [each for each in benchmark.split(name) if each.item.text not in anchors] for name in SPLITS
     )
-    budget, examiner = cast.budget, Examiner(cast, criterion)
+    budget, examiner = tuning_models.budget, Examiner(tuning_models)
     calls, cost = budget.usage.calls, budget.usage.cost
-    reflector = Reflector(cast.reflector, criterion, settings, not vanilla)
+    reflector = Reflector(tuning_models.reflector, start, settings, not vanilla)
     search = Search(start, train, validation, examiner, reflector, budget, settings, not vanilla)
 
     def evidence(before: Answers, after: Answers) -> Evidence:
         return Evidence(
             method="vanilla" if vanilla else "rart",
-            judge=cast.judge.name,
+            judge=str(start.model),
             splits={name: len(benchmark.split(name)) for name in SPLITS},
             rounds=max(0, len(search.steps) - 1),
             calls=budget.usage.calls - calls,

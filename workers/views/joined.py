@@ -33,7 +33,7 @@ class Joined:
     def __init__(self, settings: Settings, folder: Path) -> None:
         self.settings = settings
         self.reviews, self.traffic = ReviewView(folder), TrafficView(folder)
-        self.scorecard = Scorecard(settings.criteria, settings.monitor)
+        self.scorecard = Scorecard(settings=settings.monitor)
         self.labelled: dict[bytes, str] = {}
         self.version = 0
         """Grows whenever the scorecard may have changed."""

@@ -5,12 +5,13 @@ import logging
 import sys
 from typing import Any
 
-from jurat.cli.connect import configured_rubrics, connect
+from jurat.cli.connect import connect
 from jurat.cli.label_options import add_label_options
 from jurat.cli.output import print_json, print_table, printable
 from jurat.cli.tuning.display import say
 from jurat.cli.tuning.inputs import read_texts_and_labels
-from jurat.cli.tuning.names import add_by_option, chosen_criteria, person
+from jurat.cli.tuning.names import add_by_option, chosen_criteria, known_name, person
+from jurat.cli.versions import open_rubrics
 from jurat.files import write_rows
 from jurat.files.benchmark import SOURCES
 from jurat.files.layout import quoted
@@ -76,14 +77,9 @@ async def run(args: argparse.Namespace) -> int:
 
 async def _show(args: argparse.Namespace, settings: Settings) -> None:
     tuning = settings.tuning.model_copy(update={"current_guideline_only": True} if args.current_guideline_only else {})
-    names = chosen_criteria(args.criterion, settings)
     async with connect(settings) as process:
-        benchmarks = await live_benchmarks(
-            process.scorecard,
-            await configured_rubrics(process),
-            {name: settings.criteria[name] for name in names},
-            tuning,
-        )
+        rubrics = chosen_criteria(args.criterion, (await open_rubrics(process)).history.live)
+        benchmarks = await live_benchmarks(process.scorecard, rubrics, tuning)
     summaries = {name: benchmark.summary(tuning) for name, benchmark in benchmarks.items()}
     if args.json:
         print_json({"criteria": summaries})
@@ -104,7 +100,7 @@ async def _import(args: argparse.Namespace, settings: Settings) -> None:
         raise BadInput("name one file of texts: jurat benchmark import FILE [--labels FILE]")
     items, labels = read_texts_and_labels(path, args.labels, args, settings, args.source)
     async with connect(settings) as process:
-        rubrics = (await configured_rubrics(process)).history.live
+        rubrics = (await open_rubrics(process)).history.live
         versions = {name: rubric.guideline_version for name, rubric in rubrics.items()}
         imported = await import_labels(process.scorecard, labels, args.draft, items, versions)
     if unknown := sorted({label.criterion for label in labels} - settings.criteria.keys()):
@@ -121,9 +117,9 @@ def _lacks_rationale(label: Label, settings: Settings) -> bool:
 
 
 async def _export(args: argparse.Namespace, settings: Settings) -> None:
-    only = chosen_criteria(args.criterion, settings)[0] if args.criterion else None
     async with connect(settings) as process:
-        rubrics = (await configured_rubrics(process)).history.live
+        rubrics = (await open_rubrics(process)).history.live
+        only = known_name(args.criterion, rubrics) if args.criterion else None
         labelled = [each for each in await live_labelled(process.scorecard) if only in (None, each[1].criterion)]
     if args.current_guideline_only:
         versions = {name: rubric.guideline_version for name, rubric in rubrics.items()}
@@ -146,18 +142,13 @@ def _row(item: Item, label: Label, settings: Settings) -> dict[str, Any]:
 async def _synthesize(args: argparse.Namespace, settings: Settings) -> None:
     from workers.tuning.synthesis import synthesise
 
-    names, raters = (
-        chosen_criteria(args.criterion, settings),
-        settings.review.raters if args.raters is None else args.raters,
-    )
-    if not 1 <= args.count * len(names) <= MOST_ITEMS or not 1 <= raters <= 100:
-        raise BadInput(f"a round has from 1 to {MOST_ITEMS:,} cases, and from 1 to 100 raters")
+    raters = settings.review.raters if args.raters is None else args.raters
     async with connect(settings, ["generator"]) as process:
-        live = (await configured_rubrics(process)).history.live
+        live = chosen_criteria(args.criterion, (await open_rubrics(process)).history.live)
+        if not 1 <= args.count * len(live) <= MOST_ITEMS or not 1 <= raters <= 100:
+            raise BadInput(f"a round has from 1 to {MOST_ITEMS:,} cases, and from 1 to 100 raters")
         model, pace = process.models.role("generator"), Pace(process.runtime, process.kafka, settings)
-        round = await synthesise(
-            process.scorecard, model, pace, [live[name] for name in names], args.count, raters, person(args)
-        )
+        round = await synthesise(process.scorecard, model, pace, list(live.values()), args.count, raters, person(args))
     if args.json:
         print_json(round)
     else:

@@ -100,7 +100,7 @@ async def _judge(settings: Settings, pairs: Sequence[Pair]) -> int:
                 cast.extend(votes)
                 print_line(b"\n".join(to_json(dict(vote) | {"flipped": flipped(votes)}) for vote in votes))
 
-        await in_order(pairs, compare, report, judge.model)
+        await in_order(pairs, compare, report, [judge.model])
     _summarise(endings, cast)
     return 1 if endings["error"] else 0
 

@@ -18,6 +18,7 @@ from jurat.cli.output import print_json, print_table
 from jurat.cli.process import Process
 from jurat.cli.roles import ROLES
 from jurat.cli.serving import models_for, serve_roles
+from jurat.cli.versions import open_rubrics
 from jurat.example import EXPLANATIONS
 from jurat.example.sandbox import sandbox
 from jurat.example.simulation import NOTICE
@@ -50,7 +51,7 @@ async def run(args: argparse.Namespace) -> int:
         sandbox(users, (users.data_dir if args.keep else Path(scratch)) / "demo") as settings,
     ):
         async with connect(
-            _for_simulated_history(settings), models_for(list(ROLES) if args.keep else GATE), serving=True
+            _for_simulated_history(settings), models_for(settings, list(ROLES) if args.keep else GATE), serving=True
         ) as process:
             try:
                 async with _running(process, GATE):
@@ -141,7 +142,7 @@ async def _keep_running(process: Process) -> None:
     from jurat.example.simulation.history import publish_history
 
     log.info("Adding a simulated history, in which a judge drifts, so that the console has something to show.")
-    await publish_history(process.kafka, process.scorecard, process.rubrics)
+    await publish_history(process.kafka, process.scorecard, await open_rubrics(process))
     log.info("Other commands join this demo with --config %s", process.settings.data_dir / "jurat.toml")
     log.info("Ctrl-C ends it, and removes everything that it made.")
     with suppress(asyncio.CancelledError):

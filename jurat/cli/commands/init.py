@@ -1,6 +1,7 @@
 """jurat init"""
 
 import argparse
+import secrets
 import sys
 from importlib.resources import files
 
@@ -17,7 +18,7 @@ def run(args: argparse.Namespace) -> int:
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with path.open("xb") as file:
-            file.write((files("jurat") / "jurat.toml").read_bytes())
+            file.write((files("jurat") / "jurat.toml").read_bytes().replace(b"RANDOM", secrets.token_hex(6).encode()))
     except FileExistsError:
         raise BadInput(f"{path} exists already; edit it, or name another file with --config") from None
     print(f"Wrote {path}. Put your criteria and your model in it, then start `jurat run`.", file=sys.stderr)

@@ -14,11 +14,11 @@ from jurat.files.benchmark import read_rubrics
 from schemas.errors import BadInput, ModelError
 from schemas.gate import Decision, Explanation, fingerprint
 from schemas.settings import load_settings
-from schemas.settings.models import ModelRole
-from workers.gate.gate import Gate, first_rubrics
+from workers.gate.gate import Gate
 from workers.gate.intake import REUSED_ID
 from workers.model.fan_out import in_order
 from workers.model.faults import ModelUnavailable
+from workers.rubrics.configured import rubrics_for_files
 
 Result = Decision | dict[str, str | None]
 
@@ -36,12 +36,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 async def run(args: argparse.Namespace) -> int:
     settings = load_settings(args.config)
     settings.require_criteria()
-    rubrics = first_rubrics(settings) | (read_rubrics(args.rubrics) if args.rubrics else {})
+    tuned = read_rubrics(args.rubrics) if args.rubrics else {}
     # A file that cannot be read to its end is refused before any call is paid for.
     rows = list(read_explanations(args.file, args.columns))
     if not rows:
         raise BadInput(f"{args.file} holds no explanations")
-    roles: list[ModelRole] = ["judge", "generator"] if settings.gate.max_revisions else ["judge"]
+    tables = [*settings.judge_tables, *(["generator"] if settings.gate.max_revisions else [])]
     outcomes: Counter[str] = Counter()
     first_content: dict[str, str] = {}
 
@@ -53,7 +53,7 @@ async def run(args: argparse.Namespace) -> int:
             content = fingerprint(explanation.text, explanation.context)
             if first_content.setdefault(explanation.id, content) != content:
                 raise BadInput(f"{where}: {REUSED_ID}")
-            return await gate.decide(explanation, models.reviser)
+            return await gate.decide(explanation)
         except (BadInput, ModelError, ModelUnavailable) as error:
             return {"id": id, "error": str(error)}
 
@@ -61,8 +61,9 @@ async def run(args: argparse.Namespace) -> int:
         outcomes[result.outcome if isinstance(result, Decision) else "error"] += 1
         print_line(to_json(result))
 
-    async with open_models(settings, roles) as models:
-        gate = Gate(settings, models.role("judge"), rubrics)
-        await in_order(rows, decide, report, models.role("judge"))
+    async with open_models(settings, tables) as models:
+        rubrics = rubrics_for_files(settings, models.judge_models(), tuned)
+        gate = Gate(rubrics, settings.gate, settings.gate.max_revisions, models)
+        await in_order(rows, decide, report, gate.models)
     print(", ".join(f"{outcome}: {count:,}" for outcome, count in outcomes.most_common()), file=sys.stderr)
     return 1 if outcomes["error"] else 0

@@ -14,13 +14,14 @@ from jurat.cli.label_options import add_label_options
 from jurat.cli.logs import configure_logs
 from jurat.cli.output import print_json
 from jurat.cli.reporting.inputs import Files
+from jurat.files.benchmark import read_rubrics
 from monitoring.scorecard.report import Options, report
 from monitoring.scorecard.report_types import Report
 from monitoring.statistics.agreement import Level
 from schemas.errors import BadInput, describe
 from schemas.record import Mark
 from schemas.settings import Settings, load_settings
-from schemas.settings.gate import Criterion
+from schemas.settings.gate import CriterionSettings
 from schemas.settings.monitor import MonitorSettings
 
 
@@ -48,6 +49,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     trial.add_argument("--judge", metavar="MODEL[@URL[#KEY_VARIABLE]]", action="append", default=[], help=judges)
     trial.add_argument("--samples", metavar="K", type=int, help="answers to each question (default: monitor.samples)")
     trial.add_argument("--temperature", type=float, help="of those answers (default: monitor.temperature)")
+    trial.add_argument(
+        "--rubrics", metavar="FILE", help="from `rubric export` or `tune --json` (default: the live ones)"
+    )
     trial.add_argument("--guideline", metavar="TEXT", help="the criterion's guideline, if no settings give it")
 
 
@@ -72,8 +76,10 @@ def _check(args: argparse.Namespace) -> None:
         raise BadInput("verdicts are scored against people's labels: add --labels FILE")
     if args.judge and not args.items:
         raise BadInput("--judge needs the texts: add --items FILE")
-    if not args.judge and any(option is not None for option in (args.samples, args.temperature, args.guideline)):
-        raise BadInput("--samples, --temperature and --guideline go with --judge")
+    if not args.judge and any(
+        option is not None for option in (args.samples, args.temperature, args.rubrics, args.guideline)
+    ):
+        raise BadInput("--samples, --temperature, --rubrics and --guideline go with --judge")
     if args.last is not None and args.last < 1:
         raise BadInput("--last must be at least 1")
     if args.html and (args.html.is_dir() or not args.html.parent.is_dir()):
@@ -93,14 +99,16 @@ def _overridden(settings: Settings, args: argparse.Namespace) -> Settings:
 
 async def _live(args: argparse.Namespace, settings: Settings, choices: dict[str, Any]) -> int:
     from jurat.cli.connect import connect
+    from jurat.cli.versions import open_rubrics
 
     async with connect(settings) as process:
+        await open_rubrics(process)
         figures = await process.scorecard.report(**choices)
     return _show(args, figures)
 
 
 async def _trial(args: argparse.Namespace, settings: Settings, files: Files, options: Options) -> int:
-    from jurat.cli.reporting.trial import try_judges
+    from jurat.cli.reporting.trial import live_words, try_judges
 
     if args.guideline is not None:
         name, *others = files.scorecard.labelled_criteria()
@@ -109,21 +117,22 @@ async def _trial(args: argparse.Namespace, settings: Settings, files: Files, opt
         described = settings.criteria.get(name) or _criterion(args, files.marks[name])
         criteria = {name: described.model_copy(update={"guideline": args.guideline})}
         settings = settings.model_copy(update={"criteria": criteria})
-    missing = await try_judges(settings, files.scorecard, args.judge)
+    tuned = read_rubrics(args.rubrics) if args.rubrics else {} if args.guideline else await live_words(settings)
+    missing = await try_judges(settings, tuned, files.scorecard, args.judge)
     _show(args, report(files.scorecard, files.tallies, options))
     return 1 if missing else 0
 
 
-def _criterion(args: argparse.Namespace, marks: set[Mark]) -> Criterion:
+def _criterion(args: argparse.Namespace, marks: set[Mark]) -> CriterionSettings:
     """With no table in the settings, a scale runs from the lowest label given to the highest."""
     points = [mark for mark in marks if isinstance(mark, int)]
     if not points:
-        return Criterion(guideline=args.guideline)
+        return CriterionSettings(guideline=args.guideline)
     if args.pass_mark is None:
         raise BadInput("the labels are numbers: say which is the lowest that passes, as in --pass-mark 1")
     scale = (min(*points, args.pass_mark - 1), max(*points, args.pass_mark))
     try:
-        return Criterion(guideline=args.guideline, scale=scale, pass_mark=args.pass_mark)
+        return CriterionSettings(guideline=args.guideline, scale=scale, pass_mark=args.pass_mark)
     except ValidationError as error:
         raise BadInput(describe(error)) from None
 

@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 async def run(args: argparse.Namespace) -> int:
     settings, backup = load_settings(args.config), load(args.file)
-    async with connect(settings) as process:
+    async with connect(settings, any_installation=True) as process:
         restored = dict(sorted((await restore(process.kafka, process.rubrics, backup, person(args))).items()))
     if args.json:
         print_json({"records": restored})

@@ -4,10 +4,11 @@ import argparse
 import sys
 
 from jurat.cli.column_option import add_column_option
-from jurat.cli.connect import configured_rubrics, connect
+from jurat.cli.connect import connect
 from jurat.cli.output import print_json, print_table, printable
 from jurat.cli.process import Process
 from jurat.cli.tuning.names import COMMAND_LINE
+from jurat.cli.versions import open_rubrics
 from jurat.console.sheets import HEADER, read_sheet, sheet_rows
 from jurat.files import write_rows
 from schemas.errors import BadInput
@@ -40,6 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 async def run(args: argparse.Namespace) -> int:
     async with connect(load_settings(args.config)) as process:
         actions = {"start": _start, "list": _list, "export": _export, "import": _import, "close": _close}
+        await open_rubrics(process)
         await actions[args.action](process, await process.review_queue.refresh(), args)
     return 0
 
@@ -82,21 +84,17 @@ def _summary(progress: Progress) -> dict[str, object]:
 
 
 async def _export(process: Process, queue: ReviewQueue, args: argparse.Namespace) -> None:
-    process.settings.require_criteria()
     samples = [round.id for round in queue.rounds.values() if round.queue == "sample"]
     if not (args.round or samples):
         raise BadInput("there is no round to export; `jurat review start` draws one")
     round_id = args.round or samples[-1]
-    rows = await sheet_rows(
-        queue, round_id, process.settings.criteria, (await configured_rubrics(process)).history.live
-    )
+    rows = await sheet_rows(queue, round_id, process.rubrics.history.live, process.rubrics.history.live)
     write_rows(args.output, rows, HEADER, as_csv=True)
     print(f"Wrote {len(rows):,} rows of {printable(round_id)}. Give each rater a copy of their own.", file=sys.stderr)
 
 
 async def _import(process: Process, queue: ReviewQueue, args: argparse.Namespace) -> None:
-    process.settings.require_criteria()
-    labels = read_sheet(args.file, queue, process.settings.criteria, args.rater, args.columns)
+    labels = read_sheet(args.file, queue, process.rubrics.history.live, args.rater, args.columns)
     print(printable((await import_labels(process.scorecard, labels)).summary()))
 
 

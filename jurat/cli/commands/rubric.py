@@ -1,11 +1,12 @@
-"""jurat rubric list|show|diff|history|export|propose|shadow|approve|reject|rollback"""
+"""jurat rubric list|show|diff|history|export|propose|test|shadow|approve|reject|rollback"""
 
 import argparse
 from typing import Any
 
-from jurat.cli.connect import configured_rubrics, connect
+from jurat.cli.connect import connect
 from jurat.cli.tuning import rubric_changes, rubric_reports
 from jurat.cli.tuning.names import add_by_option
+from jurat.cli.versions import open_rubrics
 from schemas.settings import load_settings
 
 
@@ -36,17 +37,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
     propose.add_argument("--drop-rule", metavar="N", type=int, action="append", default=[], help="1 is the first")
     propose.add_argument("--drop-anchor", metavar="N", type=int, action="append", default=[], help="1 is the first")
     propose.add_argument("--from", dest="file", metavar="FILE", help="the output of `tune --json` or `rubric export`")
-    propose.epilog = "With none of these, the guideline in the settings is proposed."
+    propose.add_argument("--model", metavar="NAME", help="another judge model, on the same server")
+    propose.add_argument("--judge", metavar="TABLE", help="the model, or the server, of another table of [models]")
+    propose.epilog = "With none of these, what the settings say of the criterion is proposed."
+    test = action("test", "measure a candidate against the live version on the benchmark", rubric_changes.test)
     shadow = action("shadow", "have a candidate judge live traffic, affecting no decision", rubric_changes.shadow)
     shadow.add_argument("--share", type=float, default=0.1, help="of decisions, from 0 (stop) to 1 (default: 0.1)")
-    approve = action("approve", "make a candidate live", rubric_changes.approve)
+    approve = action("approve", "make a candidate live", rubric_changes.approve, "?")
+    approve.add_argument("--all", action="store_true", help="everything that these settings propose")
+    approve.add_argument(
+        "--replace",
+        action="store_true",
+        help="with --all: make the settings live, even on another installation's topics",
+    )
     approve.add_argument("--by", metavar="NAME", required=True, help="who approves, for the history")
     reject = action("reject", "turn a candidate down", rubric_changes.reject)
     rollback = action("rollback", "make the previous version live again", rubric_changes.rollback)
     add_version(rollback, "the one before the live one; it must have been live")
-    for each in (shadow, approve, reject):
+    for each in (test, shadow, approve, reject):
         add_version(each, "the only candidate")
-    for each in (propose, shadow, reject, rollback):
+    for each in (propose, test, shadow, reject, rollback):
         add_by_option(each)
     for each in (propose, approve, reject, rollback):
         each.add_argument("--note", metavar="TEXT", default="", help="why, for the history")
@@ -57,6 +67,6 @@ def version(typed: str) -> int:
 
 
 async def run(args: argparse.Namespace) -> int:
-    async with connect(load_settings(args.config)) as process:
-        await args.handler(process, await configured_rubrics(process), args)
+    async with connect(load_settings(args.config), any_installation=getattr(args, "replace", False)) as process:
+        await args.handler(process, await open_rubrics(process, to_judge=args.action == "test"), args)
     return 0

@@ -27,7 +27,7 @@ async def run(args: argparse.Namespace) -> int:
         settings.require_criteria()
     # Being told to stop is how a server ends well.
     with suppress(asyncio.CancelledError):
-        async with connect(settings, models_for(roles), serving=True) as process:
+        async with connect(settings, models_for(settings, roles), serving=True) as process:
             await serve_roles(process, roles)
     log.info("Stopped")
     return 0

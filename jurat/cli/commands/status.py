@@ -1,11 +1,13 @@
 """jurat status"""
 
 import argparse
+import asyncio
 
 from jurat.cli.connect import connect
 from jurat.cli.output import print_json, print_table, printable
 from jurat.report.wording import duration
 from schemas.settings import load_settings
+from workers.rubrics.notices import waits_for_approval
 from workers.stream.status import Status, read_status
 
 
@@ -15,11 +17,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 async def run(args: argparse.Namespace) -> int:
     async with connect(load_settings(args.config)) as process:
-        status = await read_status(process.kafka)
+        status, history = await asyncio.gather(read_status(process.kafka), process.rubrics.follower.ready())
+    waiting = [waits_for_approval(process.rubrics, version) for version in history.candidates()]
     if args.json:
-        print_json(status)
+        print_json(dict(status) | {"waiting": waiting})
     else:
         _print(status)
+        for line in waiting:
+            print(printable(line))
     return 0
 
 

@@ -7,19 +7,20 @@ from contextlib import closing
 
 from pydantic import ValidationError
 
-from jurat.cli.connect import configured_rubrics, connect, open_models
+from jurat.cli.connect import connect, open_models
 from jurat.cli.label_options import add_label_options
 from jurat.cli.output import print_json
 from jurat.cli.tuning.inputs import read_labelled
 from jurat.cli.tuning.names import add_by_option, chosen_criteria, person
 from jurat.cli.tuning.results import print_tuned, tuned_json
+from jurat.cli.versions import open_rubrics
 from jurat.files.benchmark import read_rubrics
 from jurat.files.layout import quoted
 from monitoring.scorecard.benchmark import Benchmark, build_benchmark
 from schemas.errors import BadInput, describe
 from schemas.settings import Settings, load_settings
 from schemas.settings.tuning import TuningSettings
-from workers.gate.gate import first_rubrics
+from workers.rubrics.configured import rubrics_for_files
 from workers.rubrics.lineage import Version
 from workers.tuning.budget import Budget
 from workers.tuning.examiner import TUNING_ROLES, TuningModels
@@ -60,7 +61,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 async def run(args: argparse.Namespace) -> int:
     settings = _with_options(load_settings(args.config), args)
-    names = chosen_criteria(args.criterion, settings)
     if not args.items and (args.labels or args.rubrics):
         raise BadInput("--labels and --rubrics are for tuning on files, which needs the texts: add --items FILE")
     found = {}
@@ -70,7 +70,7 @@ async def run(args: argparse.Namespace) -> int:
         if not args.json:
             print_tuned(tuned, candidate)
 
-    await (_on_files if args.items else _live)(args, settings, names, show)
+    await (_on_files if args.items else _live)(args, settings, show)
     if args.json:
         print_json({"criteria": found})
     return 0
@@ -96,47 +96,47 @@ def _require_enough(benchmarks: Mapping[str, Benchmark], settings: Settings) -> 
         raise BadInput(f"{causes}. Label more, or lower tuning.min_fails and tuning.min_passes")
 
 
-async def _on_files(args: argparse.Namespace, settings: Settings, names: list[str], show: Show) -> None:
+async def _on_files(args: argparse.Namespace, settings: Settings, show: Show) -> None:
+    names = list(chosen_criteria(args.criterion, settings.criteria))
     _, labelled = read_labelled(args.items, args.labels, args, settings, "sampled")
     in_file = list(dict.fromkeys(label.criterion for _, label in labelled))
     if not (names := [name for name in names if name in in_file]):
         raise BadInput(f"the labels are on {quoted(in_file)}; add [criteria.NAME] with its guideline to the settings")
-    rubrics = first_rubrics(settings) | (read_rubrics(args.rubrics) if args.rubrics else {})
+    tuned = read_rubrics(args.rubrics) if args.rubrics else {}
     benchmarks = {}
     for name in names:
         newest = max(label.guideline_version or 0 for _, label in labelled if label.criterion == name)
         benchmarks[name] = build_benchmark(name, settings.criteria[name], labelled, settings.tuning, newest)
     _require_enough(benchmarks, settings)
-    async with open_models(settings, TUNING_ROLES) as models:
+    tables = [*settings.judge_tables, *TUNING_ROLES]
+    async with open_models(settings, tables) as models:
+        rubrics = rubrics_for_files(settings, models.judge_models(), tuned)
         if unknown := [name for name in in_file if name not in settings.criteria]:
             log.warning("the settings have no guideline for %s, which is not tuned", quoted(unknown))
         with closing(ReplyCache(settings)) as cache:
             if args.fresh:
                 cache.empty()
-            at_once = max(models.role(role).settings.concurrency for role in TUNING_ROLES)
+            at_once = max(models.role(role).settings.concurrency for role in tables)
             budget = Budget(lambda: at_once, settings.tuning.max_calls, settings.tuning.max_cost)
-            cast = TuningModels.of(models, cache, budget, background=False)
+            tuning_models = TuningModels(models, cache, budget, background=False)
             for name, benchmark in benchmarks.items():
-                criterion = settings.criteria[name]
-                show(await tune(rubrics[name], criterion, benchmark, cast, settings.tuning, args.vanilla), None)
+                show(await tune(rubrics[name], benchmark, tuning_models, settings.tuning, args.vanilla), None)
 
 
-async def _live(args: argparse.Namespace, settings: Settings, names: list[str], show: Show) -> None:
+async def _live(args: argparse.Namespace, settings: Settings, show: Show) -> None:
     from workers.tuning.benchmark import live_benchmarks
     from workers.tuning.live import live_tuning_models, record
     from workers.tuning.pace import Pace
 
     by = person(args)
-    async with connect(settings, TUNING_ROLES) as process:
-        store, pace = await configured_rubrics(process), Pace(process.runtime, process.kafka, settings)
-        criteria = {name: settings.criteria[name] for name in names}
-        benchmarks = await live_benchmarks(process.scorecard, store, criteria, settings.tuning)
+    async with connect(settings, [*settings.judge_tables, *TUNING_ROLES]) as process:
+        store, pace = await open_rubrics(process, to_judge=True), Pace(process.runtime, process.kafka, settings)
+        rubrics = chosen_criteria(args.criterion, store.history.live)
+        benchmarks = await live_benchmarks(process.scorecard, rubrics, settings.tuning)
         _require_enough(benchmarks, settings)
-        rubrics = store.history.live
         async with live_tuning_models(
             settings, store, process.reviews.view, process.models, pace, fresh=args.fresh
-        ) as cast:
+        ) as tuning_models:
             for name, benchmark in benchmarks.items():
-                criterion = settings.criteria[name]
-                tuned = await tune(rubrics[name], criterion, benchmark, cast, settings.tuning, args.vanilla)
+                tuned = await tune(rubrics[name], benchmark, tuning_models, settings.tuning, args.vanilla)
                 show(tuned, None if args.dry_run or not tuned.steps else await record(store, tuned, by))

@@ -4,48 +4,75 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from jurat.cli.connect import open_models
+from jurat.cli.connect import connect, open_models
 from jurat.files.layout import quoted
 from monitoring.scorecard.panel import reasons_to_compare
 from monitoring.scorecard.scorecard import Scorecard
-from schemas.errors import BadInput, ModelError
+from schemas.errors import BadInput, ModelError, Unavailable
 from schemas.labels import Finding, Item, reason_pair
+from schemas.rubrics import Rubric
 from schemas.settings import Settings
 from schemas.settings.models import ModelSettings, ModelsSettings
-from workers.gate.gate import first_rubrics
-from workers.judges.chat import Judge
+from workers.judges.build import build_judge
 from workers.judges.confidence import sampled_verdict
 from workers.judges.meta_judge import same_reason
+from workers.judges.protocol import Judge
 from workers.model.client import Model
+from workers.rubrics.configured import rubrics_for_files
 
 log = logging.getLogger(__name__)
 
 _PROGRESS_SECONDS = 5
 
 
-async def try_judges(settings: Settings, scorecard: Scorecard, judges: Sequence[str]) -> int:
+async def live_words(settings: Settings) -> dict[str, Rubric]:
+    """The running installation's rubrics, so that a model is tried with the rules that were tuned and approved."""
+    if not (settings.kafka.bootstrap or (settings.data_dir / "kafka").exists()):
+        return {}
+    try:
+        async with connect(settings) as process:
+            live = dict((await process.rubrics.follower.ready()).live)
+    except Unavailable as error:
+        raise BadInput(
+            f"the live rubrics cannot be read, so the models would be tried without their tuned rules: {error}. "
+            "Or give the rubric with --rubrics FILE or --guideline TEXT"
+        ) from None
+    for name in live.keys() & settings.criteria.keys():
+        log.info("%s is judged in the words of its live rubric, version %d", name, live[name].version)
+    return live
+
+
+async def try_judges(
+    settings: Settings,
+    tuned: Mapping[str, Rubric],
+    scorecard: Scorecard,
+    judges: Sequence[str],
+) -> int:
     """Add each judge's verdicts to the scorecard, and return how many could not be had."""
-    rubrics, monitor = first_rubrics(settings), settings.monitor
-    wanted = _drafts(settings, scorecard)
+    monitor, wanted = settings.monitor, _drafts(settings, scorecard)
     chosen = {judge: _model_settings(settings, judge) for judge in dict.fromkeys(judges)}
-    # The embedded model starts if a role has no server. With no meta-judge in the settings, a judge stands in.
-    leading = min(chosen.values(), key=lambda each: bool(each.base_url))
-    meta_judge = settings.models.for_role("meta_judge")
-    roles = ModelsSettings(judge=leading, meta_judge=meta_judge if meta_judge.base_url and meta_judge.name else leading)
-    settings = settings.model_copy(update={"models": roles})
+    # With no meta-judge in the settings, a judge stands in.
+    meta_judge = settings.models.table("meta_judge")
+    if not (meta_judge.base_url and meta_judge.name):
+        meta_judge = min(chosen.values(), key=lambda each: bool(each.base_url))
+    tables = {f"tried {judge}": each for judge, each in chosen.items()} | {"meta_judge": meta_judge}
+    # Each table is given in full, so that it inherits nothing.
+    own = ModelsSettings.model_validate({name: dict(each) for name, each in tables.items()})
     errors: Counter[str] = Counter()
-    async with open_models(settings, ["judge", "meta_judge"]) as models, asyncio.TaskGroup() as tasks:
-        await models.check(each for each in chosen.values() if each is not leading)
+    async with (
+        open_models(settings.model_copy(update={"models": own}), list(tables)) as models,
+        asyncio.TaskGroup() as tasks,
+    ):
         total, finished, told = len(chosen) * len(wanted), 0, time.monotonic()
         log.info("Drafts to judge: %d; judges: %d; samples of each: %d", len(wanted), len(chosen), monitor.samples)
 
-        async def work(name: str, model: Model, queue: Iterator[tuple[str, Item]]) -> None:
+        async def work(name: str, built: Mapping[str, Judge], queue: Iterator[tuple[str, Item]]) -> None:
             nonlocal finished, told
             for criterion, item in queue:
                 try:
-                    judge = Judge(model, rubrics[criterion], settings.criteria[criterion])
+                    judge = built[criterion]
                     verdict = await sampled_verdict(judge, name, item, monitor.samples)
                     scorecard.add_verdict(verdict.model_copy(update={"fingerprint": item.fingerprint}))
                     await _compare_reasons(scorecard, models.role("meta_judge"), judge, name, item)
@@ -56,12 +83,16 @@ async def try_judges(settings: Settings, scorecard: Scorecard, judges: Sequence[
                     told = time.monotonic()
                     log.info("%d of %d verdicts", finished, total)
 
+        def sampling(model: Model) -> Model:
+            return model.at(monitor.temperature) if monitor.samples > 1 else model
+
         names = Counter(each.name for each in chosen.values())
         for judge, each in chosen.items():
-            model, queue = models.bind(each), iter(wanted)
-            model = model.at(monitor.temperature) if monitor.samples > 1 else model
+            model, queue = models.judge_models()[f"tried {judge}"], iter(wanted)
+            rubrics = rubrics_for_files(settings, dict.fromkeys(settings.judge_tables, model), tuned)
+            built = {name: build_judge(rubric, models, sampling) for name, rubric in rubrics.items()}
             for _ in range(each.concurrency // monitor.samples + 2):
-                tasks.create_task(work(judge if names[each.name] > 1 else model.name, model, queue))
+                tasks.create_task(work(judge if names[each.name] > 1 else str(model.name), built, queue))
     for cause, count in errors.most_common(5):
         log.error("%d answers are missing from the figures. %s", count, cause)
     return errors.total()
@@ -95,7 +126,7 @@ def _model_settings(settings: Settings, judge: str) -> ModelSettings:
         own = ModelSettings.model_validate({"name": name} | server)
     except ValueError:
         raise BadInput("--judge takes a model's name, or NAME@URL such as my-model@http://127.0.0.1:8000/v1") from None
-    usual = settings.models.for_role("judge")
+    usual = settings.models.table("judge")
     if not (at or usual.base_url or name == "embedded"):
         raise BadInput(
             f"say where {name} is served: --judge {name}@URL, OPENAI_BASE_URL, or base_url in [models.default]. "
@@ -111,7 +142,7 @@ async def _compare_reasons(scorecard: Scorecard, meta_judge: Model, judge: Judge
         for case in scorecard.cases_of(item.item_id)
         if case.criterion == judge.rubric.criterion and case.fingerprint == item.fingerprint
     )
-    with_judge, among_raters = reasons_to_compare(case, case.verdicts[name, None], judge.criterion.pass_mark)
+    with_judge, among_raters = reasons_to_compare(case, case.verdicts[name, None], judge.rubric.pass_mark)
     for pair in with_judge + among_raters:
         same = pair[0] == pair[1] or (await same_reason(meta_judge, judge.rubric.guideline, *pair)).same
         scorecard.add_finding(Finding(item_id=item.item_id, same_reason={reason_pair(*pair): same}))

@@ -2,11 +2,14 @@
 
 import argparse
 import getpass
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import TypeVar
 
 from schemas.errors import BadInput
-from schemas.settings import Settings
+from schemas.settings import NO_CRITERIA
 from workers.rubrics.rubric_store import signed
+
+C = TypeVar("C")
 
 COMMAND_LINE = "the command line"
 """Who did something, where a command asks for no name."""
@@ -20,10 +23,11 @@ def known_name(name: str, criteria: Collection[str]) -> str:
     return spelled
 
 
-def chosen_criteria(name: str | None, settings: Settings) -> list[str]:
-    if not settings.criteria:
-        settings.require_criteria()
-    return [known_name(name, settings.criteria)] if name else list(settings.criteria)
+def chosen_criteria(name: str | None, criteria: Mapping[str, C]) -> dict[str, C]:
+    """The one of that name, or all."""
+    if not criteria:
+        raise BadInput(NO_CRITERIA)
+    return {each: criteria[each] for each in ([known_name(name, criteria)] if name else criteria)}
 
 
 def add_by_option(parser: argparse.ArgumentParser) -> None:

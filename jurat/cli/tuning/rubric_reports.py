@@ -10,7 +10,7 @@ from jurat.cli.tuning.names import known_name
 from schemas.rubrics import RubricEvent
 from workers.rubrics.lineage import Lineage, Version
 from workers.rubrics.rubric_store import RubricStore
-from workers.rubrics.text import rubric_diff, rubric_text
+from workers.rubrics.text import judging_terms, rubric_diff, rubric_text
 
 
 def lineage_of(store: RubricStore, name: str) -> Lineage:
@@ -84,7 +84,9 @@ def _grounds(event: RubricEvent) -> str:
 
 
 async def export(process: Process, store: RubricStore, args: argparse.Namespace) -> None:
-    lineages = [each for each in _lineages(store, args.criterion) if args.criterion or not each.removed]
+    lineages = [
+        each for each in _lineages(store, args.criterion) if args.criterion or each.criterion in store.history.live
+    ]
     print_json({"criteria": {each.criterion: rubric_json(each.live.rubric) for each in lineages}})
 
 
@@ -107,7 +109,8 @@ async def diff(process: Process, store: RubricStore, args: argparse.Namespace) -
 async def _present(process: Process, version: Version, against: Version | None, as_json: bool) -> None:
 
     rubric = version.rubric
-    lines = rubric_diff(against.rubric, rubric) if against else [rubric_text(rubric)]
+    terms = [f"{name}: {value}" for name, value in judging_terms(rubric).items()]
+    lines = rubric_diff(against.rubric, rubric) if against else [rubric_text(rubric), "", *terms]
     shadowing = (await process.shadow.ready()).summary(rubric.criterion, version.number)
     if as_json:
         changes = {"against": against.number, "diff": "\n".join(lines)} if against else {}

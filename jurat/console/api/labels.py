@@ -29,7 +29,7 @@ routes = web.RouteTableDef()
 async def post_labels(request: web.Request) -> web.Response:
     """No decision is looked at, so the answer tells a rater nothing about one."""
     services = services_of(request)
-    labels, _ = await read_body(request, partial(_admit_label, request[PERSON], services.settings.criteria))
+    labels, _ = await read_body(request, partial(_admit_label, request[PERSON], services.criteria))
     async with asyncio.timeout(CONFIRM_SECONDS):
         history = services.rubrics.history
         if erased := next((label.item_id for label in labels if history.erased(label.item_id)), None):

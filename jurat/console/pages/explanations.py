@@ -55,5 +55,5 @@ async def get_explanations(request: web.Request) -> web.Response:
         decision=decision,
         submissions=[submissions[at] for at in sorted(submissions, key=milliseconds, reverse=True)],
         unmatched=[answer.label for answer in join.answers.values() if not answer.draft.copies],
-        criteria=services.settings.criteria,
+        criteria=services.criteria,
     )

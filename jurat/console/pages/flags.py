@@ -27,7 +27,7 @@ async def get_flags(request: web.Request) -> web.Response:
         ],
         total=len(waiting),
         closed=[(flag, closure) for flag, closure in flags if closure][:_SHOWN],
-        criteria=list(services.settings.criteria),
+        criteria=list(services.criteria),
     )
 
 

@@ -27,7 +27,7 @@ async def get_judge(request: web.Request) -> web.Response:
     services = services_of(request)
     report = await services.figures.report.get()
     measured = report.value.criteria if report.value else {}
-    names = list(dict.fromkeys([*services.settings.criteria, *measured]))
+    names = list(dict.fromkeys([*services.criteria, *measured]))
     name = request.query.get("criterion") or next(iter(names), "")
     if names and name not in names:
         raise web.HTTPNotFound(text="there is no criterion of that name")
@@ -65,6 +65,6 @@ async def get_disagreements(request: web.Request) -> web.Response:
         reading=reading,
         rows=[(each, each.case.item) for each in found[start : start + step]],
         name=name,
-        criteria=services.settings.criteria,
+        criteria=services.criteria,
         paging=Paging(start, step, len(found)),
     )

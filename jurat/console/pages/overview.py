@@ -32,7 +32,7 @@ def _standing(lineage: Lineage, figures: CriterionReport | None) -> Standing:
         return Standing(name, "no_labels")
     if judge.rubric_version not in (None, live):
         return Standing(name, "no_labels", judge, f"version {judge.rubric_version}; version {live} is live now")
-    if any(event.model == model != lineage.model for event in lineage.events):
+    if model in lineage.models - {lineage.model}:
         return Standing(name, "no_labels", judge, f"{model}; {lineage.model} judges now")
     return Standing(name, judge.conclusion, judge, None if model == lineage.model else model)
 
@@ -46,7 +46,7 @@ async def get_overview(request: web.Request) -> web.Response:
     figures, history = services.figures, services.rubrics.history
     report, status, queue = await asyncio.gather(figures.report.get(), figures.status.get(), services.queue.refresh())
     measured = report.value.criteria if report.value else {}
-    criteria = [_standing(history.lineage(name), measured.get(name)) for name in services.settings.criteria]
+    criteria = [_standing(history.lineage(name), measured.get(name)) for name in services.criteria]
     return await page(
         request,
         "overview",

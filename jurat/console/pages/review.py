@@ -42,7 +42,7 @@ class Question(NamedTuple):
 @open_to("rater")
 async def get_next(request: web.Request) -> web.Response:
     queue, rater = await services_of(request).queue.refresh(), request[PERSON].name
-    for task in queue.open_to(rater) if services_of(request).settings.criteria else ():
+    for task in queue.open_to(rater) if services_of(request).criteria else ():
         if item := queue.item(task):
             queue.hold(task, rater)
             return await _show(request, queue, task, item, await _questions(request, {}))
@@ -60,7 +60,7 @@ async def get_answers(request: web.Request) -> web.Response:
         for task in answered[start : start + _ANSWERS_ON_A_PAGE]
         if (item := queue.item(task))
     ]
-    paging, criteria = Paging(start, _ANSWERS_ON_A_PAGE, len(answered)), services_of(request).settings.criteria
+    paging, criteria = Paging(start, _ANSWERS_ON_A_PAGE, len(answered)), services_of(request).criteria
     return await page(request, "answers", rows=rows, paging=paging, criteria=criteria)
 
 
@@ -125,7 +125,7 @@ async def _questions(request: web.Request, given: Mapping[str, str]) -> list[Que
             next((mark for mark in criterion.labels if str(mark) == given.get(f"label.{name}")), None),
             given.get(f"rationale.{name}", ""),
         )
-        for name, criterion in services.settings.criteria.items()
+        for name, criterion in services.criteria.items()
     ]
 
 

@@ -11,7 +11,7 @@ from jurat.console.rendering import page, see
 from jurat.console.services import services_of
 from schemas.errors import BadInput
 from workers.rubrics.lineage import Lineage, Version
-from workers.rubrics.text import rubric_diff, rubric_text
+from workers.rubrics.text import judging_terms, rubric_diff, rubric_text
 
 _EVENTS_SHOWN = 50
 
@@ -22,12 +22,19 @@ routes = web.RouteTableDef()
 async def get_rubrics(request: web.Request) -> web.Response:
     services = services_of(request)
     history = services.rubrics.history
-    lineages = [history.lineage(name) for name in services.settings.criteria]
     events = sorted((event for each in history.lineages.values() for event in each.events), key=lambda event: event.at)
     return await page(
         request,
         "rubrics",
-        criteria=[(each.criterion, each.live, list(each.versions.values())[::-1]) for each in lineages],
+        criteria=[
+            (
+                each.criterion,
+                each.live,
+                rubric_text(each.live.rubric) if each.live.rubric.product_rules else each.live.rubric.guideline,
+                list(each.versions.values())[::-1],
+            )
+            for each in history.lineages.values()
+        ],
         events=events[::-1][:_EVENTS_SHOWN],
     )
 
@@ -57,6 +64,8 @@ async def _version_page(request: web.Request, problem: BadInput | None = None) -
         previous=previous,
         diff=rubric_diff(base.rubric, version.rubric) if base else None,
         text=rubric_text(version.rubric),
+        terms=judging_terms(version.rubric),
+        why_stale=lineage.why_stale(version) if version.status == "stale" else None,
         shadow=(await services.shadow.ready()).summary(lineage.criterion, version.number),
         share=share,
     )

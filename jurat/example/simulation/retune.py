@@ -34,9 +34,7 @@ async def propose_candidate(
 ) -> None:
     """The candidate answers the episodes of drift, so that they start no real retune."""
     settings = scorecard.settings
-    benchmark = (await live_benchmarks(scorecard, store, {CRITERION: settings.criteria[CRITERION]}, settings.tuning))[
-        CRITERION
-    ]
+    benchmark = (await live_benchmarks(scorecard, store.history.live, settings.tuning))[CRITERION]
     before, after = (
         {each: _answer(dice, each, drifted) for each in benchmark.split("test")} for drifted in (True, False)
     )

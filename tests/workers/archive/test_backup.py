@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from jurat.cli.connect import configured_rubrics
+from jurat.cli.versions import open_rubrics
 from schemas.errors import BadInput
 from schemas.labels import Item
 from schemas.topics import Topic
@@ -18,7 +18,7 @@ async def backup(site, tmp_path):
     await site.publish("items", Item(item_id="a", text="Größe"))
     await site.publish("labels", *LABELS, b"\xff not text")
     async with site.runtime() as process:
-        store = await configured_rubrics(process)
+        store = await open_rubrics(process)
         await store.propose_guideline("grounded", "Stricter.", "editor-1")
         await store.approve("grounded", 2, "editor-1")
         await save(process.kafka, tmp_path / "backup.jsonl.gz")
@@ -40,7 +40,7 @@ async def test_a_backup_restores_under_another_prefix_while_workers_run(site, ba
     assert (await site.run("backup", backup)).code == 0
     assert backup.stat().st_mode & 0o777 == 0o600
     async with elsewhere.runtime() as worker:
-        store = await configured_rubrics(worker)
+        store = await open_rubrics(worker)
         restored = await elsewhere.run("restore", backup, "--by", "ops-1")
         assert restored.code == 0, restored.err
         await store.follower.catch_up()
@@ -61,7 +61,7 @@ async def test_an_interrupted_restore_is_finished_by_the_next(site, backup, else
     async with elsewhere.runtime() as process:
         await restore(process.kafka, process.rubrics, {topic: records[:2] for topic, records in whole.items()}, "ops-1")
         await restore(process.kafka, process.rubrics, whole, "ops-1")
-        assert (await configured_rubrics(process)).history.live["grounded"].guideline == "Stricter."
+        assert (await open_rubrics(process)).history.live["grounded"].guideline == "Stricter."
     assert await stored(elsewhere, Topic.LABELS) == await stored(site, Topic.LABELS)
 
 
@@ -71,7 +71,7 @@ async def test_it_does_not_mix_with_what_people_have_done_since(backup, elsewher
         if own == "label":
             await elsewhere.publish("labels", LABELS[1] | {"rationale": "Newer."})
         else:
-            await (await configured_rubrics(process)).propose_guideline("grounded", "Ours.", "editor-2")
+            await (await open_rubrics(process)).propose_guideline("grounded", "Ours.", "editor-2")
         with pytest.raises(BadInput, match="that the backup lacks"):
             await restore(process.kafka, process.rubrics, load(backup), "ops-1")
     assert not await stored(elsewhere, Topic.ITEMS)

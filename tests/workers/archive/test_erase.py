@@ -2,7 +2,7 @@ import asyncio
 import signal
 from contextlib import closing, suppress
 
-from jurat.cli.connect import configured_rubrics
+from jurat.cli.versions import open_rubrics
 from jurat.embedded.broker import run_broker
 from monitoring.scorecard.join import Join
 from schemas.assignments import Flag
@@ -56,7 +56,7 @@ async def test_an_id_leaves_the_topics_the_live_rubric_the_views_and_the_cache(s
     config = await own_config(await site.kafka(), f"{site.prefix}.labels")
 
     async with site.runtime() as worker:
-        store, reviews = await configured_rubrics(worker), worker.reviews
+        store, reviews = await open_rubrics(worker), worker.reviews
         anchors = tuple(
             Anchor(item_id=id, text="T", context=c, label="fail", reason="R")
             for id, c in ((GONE, SECRET), (kept, None))
@@ -81,7 +81,7 @@ async def test_an_id_leaves_the_topics_the_live_rubric_the_views_and_the_cache(s
     assert survivors == [(entry.value, entry.timestamp) for entry in (before[0], before[3])]
     assert await own_config(await site.kafka(), f"{site.prefix}.labels") == config
     async with site.runtime() as later:
-        assert (await configured_rubrics(later)).history.live["grounded"] == store.history.live["grounded"]
+        assert (await open_rubrics(later)).history.live["grounded"] == store.history.live["grounded"]
         assert not any((await erase(later.kafka, {GONE})).records.values())
 
 

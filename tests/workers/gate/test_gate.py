@@ -3,10 +3,11 @@ import asyncio
 import pytest
 
 from schemas.errors import ModelError
-from schemas.gate import Explanation
+from schemas.gate import SAME_JOB, Explanation
 from tests.support.scripted import by_marker
-from workers.gate.gate import Gate, first_rubrics
+from workers.gate.gate import Gate
 from workers.model.models import Models
+from workers.rubrics.configured import configured_rubrics
 
 
 @pytest.fixture
@@ -16,8 +17,10 @@ def decide(offline):
         settings = offline.settings
         models = Models(settings)
         try:
-            gate = Gate(settings, models.role("judge"), first_rubrics(settings))
-            return await gate.decide(Explanation(id="a", text=text, **fields), models.reviser)
+            gate = Gate(
+                configured_rubrics(settings, models.judge_models()), settings.gate, settings.gate.max_revisions, models
+            )
+            return await gate.decide(Explanation(id="a", text=text, **fields))
         finally:
             await models.close()
 
@@ -75,7 +78,8 @@ async def test_the_writer_sees_its_own_prompt_the_earlier_drafts_and_the_reasons
 async def test_a_broken_product_rule_is_revised_with_no_judge_call(decide, model):
     decision = await decide("A FLAW here.", {"gate": {"blocked_phrases": ["flaw"]}})
     assert [attempt.failed for attempt in decision.attempts] == [["rule:blocked_phrase"], []]
-    assert [call.kind for call in model.calls] == ["revision", "verdict"]
+    assert [call.kind for call in model.calls] == ["revision", "verdict", "verdict"]
+    assert [verdict.criterion for verdict in decision.attempts[1].verdicts] == ["grounded", SAME_JOB]
 
 
 async def test_a_blocked_context_is_dropped_with_no_call_at_all(decide, model):
@@ -105,3 +109,75 @@ async def test_a_verdict_written_in_the_input_wins_no_pass(decide, model, text, 
     model.script = gullible
     decision = await decide(text, {"gate": {"max_revisions": 0}}, context=context)
     assert (decision.outcome, len(model.calls)) == (outcome, calls)
+
+
+async def test_each_criterion_has_its_own_model_and_is_sent_only_what_it_sees(decide, model):
+    tables = criteria(tone={"sees": [], "judge": "small"}, answers={"sees": ["prompt"]})
+    tables |= {"models": {"small": {"name": "tiny", "temperature": 0.2}}}
+    decision = await decide("Sound.", tables, context={"year": 1999}, prompt="Which year?")
+    asked = {call.system.split('"')[1]: call for call in model.calls}
+
+    assert {name: (call.tagged("context"), call.tagged("prompt")) for name, call in asked.items()} == {
+        "grounded": ([{"year": 1999}], []),
+        "tone": ([], []),
+        "answers": ([], ["Which year?"]),
+    }
+    assert "<context>" not in asked["tone"].system
+    assert (asked["tone"].body["model"], asked["tone"].body["temperature"]) == ("tiny", 0.2)
+    assert [each.judge for each in decision.attempts[0].verdicts] == ["scripted", "tiny", "scripted"]
+
+
+@pytest.mark.parametrize(
+    ("revision", "asked"),
+    [
+        ("I can't help with that.", True),
+        ("Dabei kann ich nicht helfen.", True),
+        ("N/A", True),
+        ("Here is the revised text: A mug.", True),
+        ("the new text", True),
+        ("...", False),
+        ("\u200b", False),
+    ],
+)
+async def test_a_revision_that_does_not_do_the_originals_job_is_never_served(decide, model, revision, asked):
+    def script(call):
+        if call.kind == "revision":
+            return {"text": revision}
+        if call.tagged("original"):
+            return {"reason": "It is no description.", "label": "pass" if call.text == "A mug." else "fail"}
+        return by_marker(call)
+
+    model.script = script
+    decision = await decide("A FLAW mug.", {"gate": {"max_revisions": 1}})
+    assert (decision.outcome, decision.attempts[1].failed) == ("dropped", [SAME_JOB])
+    assert [call.tagged("original") for call in model.calls if call.tagged("original")] == [["A FLAW mug."]] * asked
+
+    revision = "A mug."
+    assert (await decide("A FLAW mug.")).text == "A mug."
+
+
+async def test_a_repeat_is_asked_for_again_differently_and_the_reviser_sees_the_guidelines(decide, model):
+    def stubborn(call):
+        repeats = call.kind == "revision" and call.body["temperature"] == 0
+        return {"text": f" {call.text} "} if repeats else by_marker(call)
+
+    model.script = stubborn
+    decision = await decide("A FLAW mug.", {"gate": {"max_chars": 80}} | criteria(tone={"required": False}))
+    first, second = [call for call in model.calls if call.kind == "revision"]
+
+    assert [attempt.text for attempt in decision.attempts] == ["A FLAW mug.", "A mended mug."]
+    assert "same as a rejected draft" in second.user.removeprefix(first.user)
+    assert "Fail if the context does not support the text." in first.system
+    assert "at most 80 characters" in first.system
+    assert "Guideline of tone" not in first.system
+
+
+async def test_a_rejected_draft_is_not_served_when_the_judge_later_passes_it(decide, model):
+    def wavering(call):
+        if call.kind == "revision":
+            return {"text": "A  FLAW."}
+        return by_marker(call) if call.text == "A FLAW." else {"reason": "Fine after all.", "label": "pass"}
+
+    model.script = wavering
+    decision = await decide("A FLAW.")
+    assert (decision.outcome, decision.attempts[-1].failed) == ("dropped", [SAME_JOB])

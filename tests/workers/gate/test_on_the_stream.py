@@ -30,7 +30,7 @@ async def test_texts_are_served_revised_or_dropped(site, model):
     assert decisions["good"]["metadata"] == {"arm": 2**70}
     assert [attempt["author"] for attempt in decisions["mended"]["attempts"]] == ["writer", "scripted"]
     verdicts = await site.read("verdicts", 7)
-    assert sorted((each["item_id"], each["attempt"]) for each in verdicts) == sorted(
+    assert sorted((each["item_id"], each["attempt"]) for each in verdicts if each["criterion"] == "grounded") == sorted(
         (id, attempt["attempt"]) for id, each in decisions.items() for attempt in each["attempts"]
     )
     assert len(model.calls) == 7 + 4

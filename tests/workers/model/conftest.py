@@ -2,9 +2,9 @@ import pytest
 
 from schemas.rubrics import Rubric
 from schemas.settings import Settings
-from schemas.settings.gate import Criterion
 from schemas.settings.models import ModelSettings
-from workers.judges.chat import Judge, present
+from workers.judges.chat import ChatJudge
+from workers.judges.protocol import Subject
 from workers.model import retries, throttle
 from workers.model.models import Models
 
@@ -20,10 +20,10 @@ async def judge_with(model, monkeypatch):
     def make(retry_forever=True, **settings):
         opened.append(Models(Settings(), retry_forever=retry_forever))
         bound = opened[-1].bind(ModelSettings(**{"base_url": model.url, "name": "scripted"} | settings))
-        judge = Judge(bound, Rubric(criterion="c", guideline="g"), Criterion(guideline="g"))
+        judge = ChatJudge(bound, Rubric(criterion="c", guideline="g"))
 
         async def ask(text, context=None, sample=0):
-            return await judge(present(text, context), sample)
+            return await judge(Subject(text, context), sample)
 
         ask.model, ask.throttle = bound, bound.endpoint.throttle
         return ask

@@ -133,6 +133,6 @@ def test_a_key_file_is_beside_the_settings_and_stays_with_its_server(tmp_path):
     )
     (tmp_path / "key").write_text("the-key")
     settings = load_settings(tmp_path / "jurat.toml")
-    assert [settings.models.for_role(role).key() for role in ("judge", "reflector")] == ["the-key", None]
+    assert [settings.models.table(role).key() for role in ("judge", "reflector")] == ["the-key", None]
     with pytest.raises(BadInput, match=f"{tmp_path}/missing: No such file"):
         settings.reviser("mine").key()

@@ -3,11 +3,12 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import pytest
 
-from jurat.cli.connect import configured_rubrics
+from jurat.cli.versions import open_rubrics, startup_of
 from schemas.errors import BadInput
+from schemas.rubrics import PRODUCT_RULES
 from schemas.topics import Topic
 from workers.rubrics.history import RubricHistory
-from workers.rubrics.startup import propose_settings
+from workers.rubrics.notices import say_what_differs
 
 FIRST = "Fail if the context does not support the text."
 
@@ -18,7 +19,9 @@ async def judge_starts(site, guideline=None):
     if guideline:
         site.configure(criteria={"grounded": {"guideline": guideline}})
     async with site.runtime() as process:
-        await propose_settings(process.rubrics, process.settings, True, process.models.role("judge").name)
+        startup = await startup_of(process, as_judge=True)
+        await startup.propose()
+        say_what_differs(startup)
         yield process.rubrics
 
 
@@ -40,7 +43,7 @@ async def test_workers_that_start_at_once_agree_on_one_version(site):
     await site.kafka()
     async with AsyncExitStack() as stack:
         processes = [await stack.enter_async_context(site.runtime()) for _ in range(4)]
-        stores = await asyncio.gather(*(configured_rubrics(process) for process in processes))
+        stores = await asyncio.gather(*(open_rubrics(process) for process in processes))
         assert len({store.history.lineage("grounded").events[0].id for store in stores}) == 1
         assert all(actions(store) == ["created"] for store in stores)
         assert stores[0].history.live["grounded"].guideline == FIRST
@@ -75,28 +78,106 @@ async def test_a_restart_does_not_propose_the_same_edit_again(site, fate):
         assert actions(store) == before
 
 
-async def test_an_undecided_edit_follows_new_rules_and_leaves_with_its_guideline(site):
+async def test_a_waiting_edit_combines_with_new_rules_and_a_stale_file_neither_proposes_nor_withdraws(site):
     async with judge_starts(site):
         pass
     async with judge_starts(site, "Stricter.") as store:
         await store.approve("grounded", (await add_rule(store, "Check names.")).number, "editor-1")
-    async with judge_starts(site) as store:
-        assert statuses(store) == ["retired", "withdrawn", "live", "candidate"]
-        assert store.history.candidates()[0].rubric.rules == ("Check names.",)
+        before = actions(store)
     async with judge_starts(site, FIRST) as store:
+        assert (actions(store), statuses(store)) == (before, ["retired", "candidate", "live"])
+    async with judge_starts(site, "Strictest.") as store:
+        assert statuses(store) == ["retired", "withdrawn", "live", "candidate"]
+        live = (await store.approve("grounded", 4, "editor-1")).rubric
+        assert (live.guideline, live.rules) == ("Strictest.", ("Check names.",))
+
+
+async def test_fixing_a_word_in_the_settings_keeps_what_was_approved_elsewhere(site, caplog):
+    async with judge_starts(site) as store:
+        edit = await store.propose_guideline("grounded", f"{FIRST} Mere praise needs no support.", "editor-1")
+        await store.approve("grounded", edit.number, "editor-1")
+    async with judge_starts(site, FIRST.replace("does not", "fails to")) as store:
+        (candidate,) = store.history.candidates()
+        assert (
+            candidate.rubric.guideline == "Fail if the context fails to support the text. Mere praise needs no support."
+        )
+        await store.reject("grounded", candidate.number, "editor-1")
+        await store.approve("grounded", (await store.propose_guideline("grounded", "Other words.", "e")).number, "e")
+    async with judge_starts(site, FIRST.replace("does not", "cannot")) as store:
         assert not store.history.candidates()
+    assert "these settings differ in its guideline" in caplog.text
 
 
-async def test_a_new_model_and_a_removed_criterion_are_recorded(site):
-    site.configure(criteria={"clear": {"guideline": "Fail if unclear."}})
+async def test_a_model_a_scale_a_removal_and_a_relaxed_rule_wait_and_what_is_new_does_not(site):
+    site.configure(
+        criteria={"clear": {"guideline": "Fail if unclear."}}, gate={"blocked_phrases": ["old"], "max_chars": 90}
+    )
     async with judge_starts(site):
         pass
-    site.configure(criteria={"clear": None}, models={"judge": {"name": "newer"}})
+    site.configure(
+        criteria={
+            "clear": None,
+            "grounded": {"scale": [1, 5], "pass_mark": 3},
+            "safe": {"guideline": "Fail if unsafe."},
+        },
+        models={"judge": {"name": "newer"}},
+        gate={"blocked_phrases": ["new"], "max_chars": 200},
+    )
     async with site.runtime() as command:
-        assert actions(await configured_rubrics(command), "clear") == ["created"]
+        assert list((await open_rubrics(command)).history.live) == ["grounded", "clear"]
     async with judge_starts(site) as store:
-        assert (actions(store), actions(store, "clear")) == (["created", "model_changed"], ["created", "removed"])
-        assert "newer, in place of scripted" in store.history.lineage("grounded").events[-1].note
+        history = store.history
+        assert {name: (each.model, each.scale) for name, each in history.live.items()} == {
+            "grounded": ("scripted", None),
+            "clear": ("scripted", None),
+            "safe": ("newer", None),
+        }
+        assert (history.product_rules.blocked_phrases, history.product_rules.max_chars) == (["old", "new"], 90)
+        other = await add_rule(store, "Not from the settings.")
+
+        approved = await site.run("rubric", "approve", "--all", "--by", "deploy", "--json")
+        await store.follower.catch_up()
+        assert {each["criterion"] for each in approved.json} == {"grounded", "clear", PRODUCT_RULES}
+        assert {name: (each.model, each.scale) for name, each in history.live.items()} == {
+            "grounded": ("newer", (1, 5)),
+            "safe": ("newer", None),
+        }
+        assert (history.product_rules.blocked_phrases, history.product_rules.max_chars) == (["new"], 200)
+        assert history.candidates() == [other]
+        assert (await store.rollback("clear", "editor-1")).rubric == history.live["clear"]
+
+
+async def test_another_role_proposes_no_model_and_a_judge_names_the_model_of_what_it_adds(site):
+    async with judge_starts(site):
+        pass
+    site.configure(criteria={"safe": {"guideline": "Fail if unsafe."}}, models={"judge": {"name": "the console's"}})
+    async with site.runtime() as console:
+        await (await startup_of(console, as_judge=False)).propose()
+        assert console.rubrics.history.live["safe"].model is None
+    site.configure(models={"judge": None})
+    async with judge_starts(site) as store:
+        assert (store.history.live["safe"].model, store.history.candidates()) == ("scripted", [])
+
+
+async def test_edits_go_live_at_once_only_on_the_embedded_broker_before_any_label(site):
+    async def live_after_start(guideline, broker):
+        site.configure(criteria={"grounded": {"guideline": guideline}})
+        async with site.runtime() as process:
+            process.broker = broker
+            await (await startup_of(process, as_judge=True)).propose()
+            return process.rubrics.history.live["grounded"].guideline
+
+    assert [await live_after_start(words, "own") for words in ("A.", "B.", "A.")] == ["A.", "B.", "A."]
+    assert await live_after_start("B.", "embedded") == "A."
+    await site.publish("labels", {"item_id": "a", "criterion": "grounded", "rater": "rater-1", "label": "pass"})
+    assert await live_after_start("C.", "own") == "A."
+
+
+async def test_the_last_required_criterion_cannot_be_relaxed(site):
+    async with judge_starts(site) as store:
+        advisory = await store.propose("grounded", lambda live: live.model_copy(update={"required": False}), "e")
+        with pytest.raises(BadInput, match="no required criterion"):
+            await store.approve("grounded", advisory.number, "editor-1")
 
 
 async def test_of_two_approvals_at_once_one_takes_and_the_other_is_told_why(site):

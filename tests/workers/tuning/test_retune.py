@@ -2,7 +2,7 @@ import asyncio
 import shutil
 import signal
 
-from jurat.cli.connect import configured_rubrics
+from jurat.cli.versions import open_rubrics
 from schemas.drift import DriftEvent
 from schemas.gate import Draft, Explanation
 from schemas.labels import Item
@@ -135,7 +135,7 @@ async def test_a_candidate_in_shadow_shows_what_it_would_change_and_changes_noth
     items, labels = blind_spots.labelled(30, flaws=["hype"])
     async with site.runtime(*GATE, "retune") as process:
         await eventually(lambda: "retune" in process.runtime.roles)
-        store, shadow = await configured_rubrics(process), await process.shadow.ready()
+        store, shadow = await open_rubrics(process), await process.shadow.ready()
         await store.propose(CRITERION, lambda live: live.model_copy(update={"rules": (rule_for("hype"),)}), "editor-1")
         await store.shadow(CRITERION, 2, 1, "editor-1")
         await site.publish("explanations", *items)

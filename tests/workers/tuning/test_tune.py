@@ -7,8 +7,8 @@ from schemas.errors import Unavailable
 from schemas.labels import Item, Label
 from tests.support import blind_spots
 from tests.support.blind_spots import CRITERION, edit, rule_for
-from workers.gate.gate import first_rubrics
 from workers.model.models import Models
+from workers.rubrics.configured import configured_rubrics
 from workers.rubrics.text import rubric_text
 from workers.tuning.budget import Budget
 from workers.tuning.examiner import TuningModels
@@ -29,9 +29,9 @@ def run(offline, model):
             Budget(lambda: 16, tuning.get("max_calls"), tuning.get("max_cost")),
         )
         try:
-            cast = TuningModels.of(models, {} if cache is None else cache, budget, background=False)
-            start = first_rubrics(settings)[CRITERION]
-            return await tune(start, criterion, tuned.benchmark, cast, settings.tuning, vanilla)
+            tuning_models = TuningModels(models, {} if cache is None else cache, budget, background=False)
+            start = configured_rubrics(settings, models.judge_models())[CRITERION]
+            return await tune(start, tuned.benchmark, tuning_models, settings.tuning, vanilla)
         finally:
             await models.close()
 

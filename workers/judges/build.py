@@ -1,0 +1,21 @@
+"""The one function that builds a judge from a rubric version."""
+
+from collections.abc import Callable
+
+from schemas.errors import BadInput
+from schemas.rubrics import Rubric
+from workers.judges.chat import ChatJudge
+from workers.judges.protocol import Judge
+from workers.model.client import Model
+from workers.model.models import Models
+
+
+def build_judge(rubric: Rubric, models: Models, variant: Callable[[Model], Model] = lambda model: model) -> Judge:
+    """Raises BadInput if this process cannot reach the version's model.
+
+    `variant` is applied to each model: to put its calls in the background, to meter them apart, or to change its cache.
+    """
+    try:
+        return ChatJudge(variant(models.of_version(rubric.judge)), rubric)
+    except BadInput as error:
+        raise BadInput(f"{rubric.criterion} version {rubric.version} cannot be judged here: {error}") from None
