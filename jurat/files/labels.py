@@ -129,7 +129,7 @@ class MarkFile(Generic[R]):
         except BadInput as error:
             raise row.error(error) from None
         try:
-            return cast(R, self.kind.model_validate(fields))
+            return cast(R, self.kind.__pydantic_validator__.validate_python(fields))
         except ValidationError:
             # Only rows with a number to decipher, or a fault to name, take the slow way.
             return self._read_carefully(replace(row, fields=fields))

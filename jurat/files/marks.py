@@ -55,8 +55,7 @@ class Vocabulary:
         return name
 
     def check(self, criterion: str, mark: Mark) -> None:
-        seen = self.marks[criterion]
-        if mark in seen:
+        if mark in (seen := self.marks[criterion]):
             return
         if (scale := self._scales.get(criterion)) and mark not in scale:
             raise BadInput(f"{mark!r} is not a label of {criterion}, whose scale runs from {scale[0]} to {scale[-1]}")

@@ -69,7 +69,9 @@ class Block:
 
     def row(self, index: int) -> Row:
         fields = self.values[index]
-        if self.separator:
+        if self.separator and None not in fields and all(self.columns):
+            fields = dict(zip(self.columns, fields))  # noqa: B905
+        elif self.separator:
             fields = {name: cell for name, cell in zip(self.columns, fields) if name and cell is not None}  # noqa: B905
         return Row(self.file, self.lines[index], fields, self.separator, self.faults.get(index), self.columns)
 
