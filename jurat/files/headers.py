@@ -23,7 +23,7 @@ _WORDS: dict[Side, str] = {
 _ANSWER = "(label|verdict|rationale|reason|judge?ment|decision|answer|score|rating|vote)s?"
 _BOOKKEEPING = "total|mean|average|median|agreed?|row|index|no?|split|annotationid|leadtime|workstatus|wascancelled"
 _NAMES = {side: re.compile(rf"({words})\d*({_ANSWER})?\d*") for side, words in _WORDS.items()}
-_ANSWERS = re.compile(r"(label|verdict|rationale)s?\d*|criterion|reason|outcome|split|decision|answer|truelabel")
+_ANSWERS = re.compile(r"(label|verdict|rationale)s?\d*|criterion|reason|outcome|split|decision|answer|truelabel|r\d+")
 
 
 def side_of(header: str) -> Side | None:
@@ -43,10 +43,8 @@ def hints_at(header: str, *sides: Side) -> bool:
 def holds_answers(header: str) -> bool | None:
     """Whether a judge must not see this column. None where only a word says so, as in `Record label`."""
     name = plain(header)
-    if _ANSWERS.fullmatch(name) or re.fullmatch(r"r\d+", name) or ANSWERED.match(header):
-        return True
-    if name != "model" and any(pattern.fullmatch(name) for pattern in _NAMES.values()):
-        return True
+    if _ANSWERS.fullmatch(name) or ANSWERED.match(header) or any(each.fullmatch(name) for each in _NAMES.values()):
+        return name != "model"
     worded = re.search(r"\b(label|verdict|rationale|annotation)s?\b", _words(header))
     return None if worded or hints_at(header, "person", "nobody") else False
 
