@@ -63,7 +63,7 @@ class Transport:
 class _Client(openai.AsyncOpenAI):
     built: dict[str, httpx2.Request]
 
-    # These hooks serve workload identities, key providers and retries, none of which is in use.
+    # These hooks serve workload identities, key providers, streaming and retries, none of which is in use.
     def _idempotency_key(self) -> str:
         return ""
 
@@ -72,6 +72,9 @@ class _Client(openai.AsyncOpenAI):
 
     async def _prepare_request(self, request: httpx2.Request) -> None:
         pass
+
+    def _should_stream_response_body(self, request: httpx2.Request) -> bool:
+        return False
 
     def _send_request(self, request: httpx2.Request, **_: Any) -> Coroutine[Any, Any, httpx2.Response]:
         return self._client.send(request)
