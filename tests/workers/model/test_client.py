@@ -82,7 +82,7 @@ async def test_live_calls_go_before_background_ones(model, judge_with):
 
     model.script = script
     live = judge_with(concurrency=1).model
-    background, verdict = replace(live, background=True), verdict_format(("pass", "fail"))
+    background, verdict = replace(live, background=True), verdict_format(("pass", "fail"), "scripted")
     asking = [asyncio.create_task(background.ask(Prompt("s", f"background {n}"), verdict)) for n in range(3)]
     asking.append(asyncio.create_task(live.ask(Prompt("s", "live"), verdict)))
     await eventually(lambda: live.endpoint.throttle._live)

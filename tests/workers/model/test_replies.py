@@ -31,7 +31,7 @@ wrappings = st.sampled_from(
 @given(awkward, labels, wrappings, st.booleans())
 def test_a_whole_verdict_comes_through_unchanged(reason, label, wrapping, ascii_only):
     reply = wrapping % json.dumps({"reason": reason, "label": label}, ensure_ascii=ascii_only)
-    assert VERDICT.parse(reply) == (reason, label)
+    assert VERDICT.parse(reply)[:2] == (reason, label)
 
 
 @given(awkward, labels, st.data())
