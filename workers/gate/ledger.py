@@ -76,7 +76,7 @@ class _Ledger:
         return [
             Outgoing(Topic.DECISIONS, entry.value, entry.key, admitted_header(entry), entry.timestamp),
             *(
-                Outgoing(Topic.VERDICTS, orjson.dumps(verdict), entry.key, _FROM_LEDGER, entry.timestamp)
+                Outgoing(Topic.VERDICTS, orjson.dumps(verdict), entry.key, _FROM_LEDGER)
                 for attempt in decision["attempts"]
                 for verdict in attempt["verdicts"]
             ),
