@@ -1,9 +1,10 @@
 """A labelled draft as the figures see it: its panel, its verdicts, and how many drafts it stands for."""
 
+from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from monitoring.scorecard.drafts import Draft, Judge
 from monitoring.scorecard.join import Answer, Join
@@ -45,6 +46,10 @@ def cases_of(
         # Raters' agreement needs no text, so the labels of an id that is not on record still count.
         if answer.sampled and traffic and join.mismatch(draft) in (None, "unknown_id"):
             panels[draft, criterion].append(answer)
+    seen: defaultdict[tuple[str, datetime | None], list[int]] = defaultdict(list)
+    for draft, criterion in panels:
+        for attempt in draft.attempts:
+            insort(seen[criterion, draft.decided_at], attempt)
     cases = {}
     for (draft, criterion), answers in panels.items():
         item = draft.item
@@ -71,8 +76,9 @@ def cases_of(
             outside = any(answer.given_in(None) for answer in answers)
             case.weight = _weight(join.drawn.get(draft, {}).get(round.id, []), outside) or case.weight
             case.round, unseen = None if outside else round.id, round.unseen
-        if unseen is None and case.weight == 1:
-            unseen = _replaced_unlabelled(draft, [other for other, name in panels if name == criterion], join)
+        if unseen is None and case.weight == 1 and (item or join.drafts.first_judged < draft.attempt):
+            # The drafts that came before this one, less those that have a label.
+            unseen = max(0, draft.attempt - bisect_left(seen[criterion, draft.decided_at], draft.attempt))
         case.unseen = unseen or 0
         if item:
             case.generator = item.generator or case.generator
@@ -94,11 +100,3 @@ def _weight(places: list[RoundItem], labelled_outside: bool) -> float:
         return weight
     drawn_for = sum(1 / place.probability if place.probability else place.weight or 0 for place in places)
     return 1 + max(0, round(weight - drawn_for, 9))
-
-
-def _replaced_unlabelled(draft: Draft, labelled: list[Draft], join: Join) -> int:
-    """How many of the drafts that came before this one have no label."""
-    if not draft.attempt or not (draft.copies or any(v.attempt < draft.attempt for v, _ in join.records.verdicts)):
-        return 0
-    seen = {attempt for other in labelled if other.decided_at == draft.decided_at for attempt in other.attempts}
-    return draft.attempt - sum(attempt < draft.attempt for attempt in seen)

@@ -37,7 +37,8 @@ class Reference(NamedTuple):
 
     @classmethod
     def of(cls, label: Label) -> "Reference":
-        return cls(label.attempt, label.fingerprint or None, plain_text(label.text or "") or None, label.context)
+        text = label.text and plain_text(label.text)
+        return cls(label.attempt, label.fingerprint or None, text or None, label.context)
 
 
 @dataclass(slots=True, eq=False)
@@ -103,7 +104,8 @@ class Drafts:
             self._copies.append(_Copy(bool(item.decided_at), since, item, draft))
             for verdict in item.verdicts:
                 draft.add(verdict)
-        self._judged = {verdict.attempt for verdict, _ in verdicts}
+        self._last_judged = max((verdict.attempt for verdict, _ in verdicts), default=0)
+        self.first_judged = min((verdict.attempt for verdict, _ in verdicts), default=math.inf)
         judged = [Reference(verdict.attempt, verdict.fingerprint or None) for verdict, _ in verdicts]
         self._contested = set() if self.known else self._attempts_with_several_texts([*judged, *references])
         for reference, (verdict, at) in zip(judged, verdicts, strict=True):
@@ -126,7 +128,7 @@ class Drafts:
         if attempt is None:
             # Where the last draft was not kept, it came after all that were.
             last = [each.item.attempt for each in copies if each.item.last]
-            attempt = max(last) if last else max([*self._judged, *(each.item.attempt + 1 for each in copies)])
+            attempt = max(last) if last else max([self._last_judged, *(each.item.attempt + 1 for each in copies)])
         if copies := [each for each in copies if each.item.attempt == attempt]:
             return _holder(copies, at).draft
         return self._without_text(attempt, None, submission)
@@ -134,7 +136,7 @@ class Drafts:
     def could_be_several(self, reference: Reference) -> bool:
         """Whether only the time of the record, or the rule that it means the last draft, picks one draft for it."""
         if not self.known:
-            return reference.attempt is None and max(self._judged, default=0) > 0
+            return reference.attempt is None and self._last_judged > 0
         if reference.fingerprint in self.known:
             return False
         if reference.text or reference.fingerprint:
@@ -153,7 +155,7 @@ class Drafts:
         return copies
 
     def _attempt_of(self, reference: Reference) -> int:
-        return max(self._judged, default=0) if reference.attempt is None else reference.attempt
+        return self._last_judged if reference.attempt is None else reference.attempt
 
     def _attempts_with_several_texts(self, references: Iterable[Reference]) -> set[int]:
         """With no text on record, records meet by their attempt, unless they name different texts for it."""

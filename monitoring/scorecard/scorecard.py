@@ -50,9 +50,15 @@ class Scorecard:
 
     def add_labels_of_file(self, labels: list[Label], which: Which | None) -> None:
         """Call after adding the drafts and verdicts. BadInput if a label could mean several drafts."""
-        joins = {item_id: self.join(item_id) for item_id in {label.item_id for label in labels}}
-        for label in with_drafts_named(labels, joins, which):
-            self.add_label(label)
+        # Most files have one draft for each id, and its labels need no name for it.
+        joins = {
+            item_id: self.join(item_id)
+            for item_id, records in self._records.items()
+            if records.items or any(verdict.attempt for verdict, _ in records.verdicts)
+        }
+        named = iter(with_drafts_named((label for label in labels if label.item_id in joins), joins, which))
+        for label in labels:
+            self.add_label(next(named) if label.item_id in joins else label)
 
     def add_verdict(self, verdict: Verdict) -> None:
         self._touch(verdict.item_id).verdicts.append((verdict, NOW))
