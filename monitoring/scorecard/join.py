@@ -83,9 +83,6 @@ class Join:
         """The draft that this label would be about if it were given now."""
         return self.drafts.find(Reference.of(label), NOW)
 
-    def answer(self, draft: Draft, criterion: str, rater: str) -> Answer | None:
-        return self.answers.get((draft, criterion, folded(rater)))
-
     def answers_on(self, draft: Draft) -> list[Answer]:
         return self._by_draft.get(draft, [])
 

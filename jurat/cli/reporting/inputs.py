@@ -12,6 +12,7 @@ from jurat.files.labels import DEFAULT_CRITERION, MarkFile, read_items
 from jurat.files.layout import quoted
 from jurat.files.marks import Vocabulary
 from jurat.files.source import short_names
+from monitoring.scorecard.drafts import NOW, Reference, plain_text
 from monitoring.scorecard.scorecard import Scorecard
 from schemas.errors import BadInput
 from schemas.gate import Decision, Tally, Verdict, fingerprint
@@ -26,7 +27,7 @@ class Files:
 
     def __init__(self, args: argparse.Namespace, settings: Settings) -> None:
         self.scorecard = Scorecard(settings.criteria, settings.monitor)
-        self.items: dict[str, Item] = {}
+        items: dict[str, Item] = {}
         self.tallies: list[Tally] = []
         scales = [criterion.pass_mark for criterion in settings.criteria.values() if criterion.pass_mark is not None]
         vocabulary = Vocabulary(
@@ -45,12 +46,14 @@ class Files:
             keys = {field: header for field, header in args.columns.items() if "." in field}
             columns = keys | (same_sheet if path == args.items else {}) | args.item_columns
             withheld = [*sheet.mark_columns, *args.columns.values()]
-            self.items = {item.item_id: item for item in read_items(args.items, columns, withhold=withheld)}
-            for item in self.items.values():
-                self.scorecard.add_item(item)
-            labels = [_with_text(label, self.items.get(label.item_id)) for label in labels]
+            items = {item.item_id: item for item in read_items(args.items, columns, withhold=withheld)}
+            labels = [_with_text(label, items.get(label.item_id)) for label in labels]
         if args.decisions:
             self.tallies = self._add_decisions(_read_decisions(args.decisions), {label.item_id for label in labels})
+        for item in items.values():
+            # A decision on the same text is the same draft, and knows its context better.
+            if not self.scorecard.join(item.item_id).drafts.find(Reference(text=plain_text(item.text)), NOW).copies:
+                self.scorecard.add_item(item)
         verdicts = {
             judgments: list(
                 MarkFile(

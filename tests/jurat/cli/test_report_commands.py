@@ -84,7 +84,12 @@ async def test_the_output_of_jurat_judge_gives_verdicts_and_outcomes(offline):
     command = ("report", "--labels", labels, "--decisions", decisions, "--json")
     assert "--draft first" in (await offline.run(*command)).err
     found = (await offline.run(*command, "--draft", "last")).json
+    items = offline.write(
+        "i.jsonl", [{"id": "a", "text": "Sound."}, {"id": "b", "text": "A FLAW.", "context": "More."}]
+    )
+    by_text = (await offline.run(*command, "--items", items)).json
 
+    assert by_text["criteria"]["grounded"]["judges"]["scripted"]["confusion"]["counts"] == [[1, 0], [0, 1]]
     assert found["bad_served"]["overall"]["value"] == 0.5
     assert [rate["value"] for rate in found["pass_rate_by_attempt"]["(unnamed)"]] == [0.5, 1]
 
