@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from schemas.topics import COPY_OF
 from workers.review.live_scorecard import LiveScorecard
 from workers.review.review_queue import ReviewQueue
+from workers.rubrics.history import RubricHistory
 from workers.runtime.clock import milliseconds
 from workers.views.assignments import AssignmentView
 from workers.views.reviews import ReviewView
@@ -64,8 +65,9 @@ class Views:
 
     def __init__(self, topics, settings, folder):
         self.reviews, self.traffic = (ListFollower(topics, view(folder)) for view in (ReviewView, TrafficView))
-        self.live = LiveScorecard(settings, self.reviews, self.traffic, None)
-        self.queue = ReviewQueue(topics, settings, self.reviews, ListFollower(topics, AssignmentView()))
+        self.live = LiveScorecard(settings, self.reviews, self.traffic, ListFollower(topics, RubricHistory()))
+        notes = ListFollower(topics, AssignmentView())
+        self.queue = ReviewQueue(topics, settings.review, settings.criteria, self.reviews, notes)
 
     async def close(self):
         await self.live.use(lambda joined: (joined.reviews.close(), joined.traffic.close()))
