@@ -232,6 +232,12 @@ class Labelling(RuleBasedStateMachine):
         self.files.append(("labels", path, [(id, text, rater, mark, None) for id, (text, _) in named.items()]))
         self.check_import(*self.files[-1])
 
+    @precondition(lambda self: self.model.drawn)
+    @rule(mark=marks)
+    def import_labels_on_every_last_draft(self, mark):
+        rows = [(id, uses[-1][-1], "rater-3", mark, None) for id, uses in self.model.uses.items()]
+        self.check_import("labels", self.write([row_of(id, "rater-3", mark, text=text) for id, text, *_ in rows]), rows)
+
     @rule(choice=choices, rater=raters, mark=marks, draft=st.sampled_from(["first", "last"]))
     def import_a_label_with_no_text(self, choice, rater, mark, draft):
         id = pick(self.model.uses, choice)
