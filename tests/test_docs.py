@@ -11,6 +11,7 @@ import pytest
 
 from schemas.drift import DriftEvent
 from schemas.gate import Decision
+from schemas.labels import Label
 from schemas.settings import Settings
 from tests.support.scripted import by_marker
 
@@ -82,7 +83,9 @@ def test_settings_examples_are_accepted(page):
 @pages_with("json")
 def test_record_examples_are_accepted(page):
     for block in blocks(page, "json"):
-        assert (Decision if '"outcome"' in block else DriftEvent).decode(block.encode())
+        assert (Decision if '"outcome"' in block else Label if '"rater"' in block else DriftEvent).decode(
+            block.encode()
+        )
 
 
 def test_every_setting_is_documented():
