@@ -20,9 +20,10 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from monitoring.screens.linear import Features
 from monitoring.screens.overlap import text_features
 from monitoring.screens.regression import best_cut, fit_linear, held_out_scores, scores_of
-from workers.judges.checker import DEFAULT_MODEL, CannotCheck, Checked
-from workers.judges.checker.reader import Reader
-from workers.judges.checker.result import Scores
+from schemas.settings.embedded import DEFAULT_CHECKER
+from workers.model.checker import CannotCheck, Checked
+from workers.model.checker.reader import Reader
+from workers.model.checker.result import Scores
 
 DATA_SETS = ("begin", "defacto", "ragtruth-qa")
 TEXTS, TEST_TEXTS, SPLITS = 500, 200, 20
@@ -122,7 +123,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cache", type=Path, required=True)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--model", default=DEFAULT_CHECKER)
     parser.add_argument("--sets", nargs="+", choices=DATA_SETS, default=DATA_SETS)
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)

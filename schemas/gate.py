@@ -79,7 +79,10 @@ class Verdict(Record):
     rubric_version: int | None = None
     label: Mark
     reason: str | None = None
-    confidence: float | None = Field(None, ge=0, le=1, description="The share of k samples that gave this label.")
+    confidence: float | None = Field(
+        None, ge=0, le=1, description="This label's probability, or else the share of k samples that gave it."
+    )
+    probability: float | None = Field(None, ge=0, le=1, description="Of a pass, from a judge that gives one.")
     fingerprint: Fingerprint | None = Field(
         None, description="Of the draft's text and context. Jurat sets it on a verdict that lies outside its decision."
     )

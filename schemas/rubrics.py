@@ -8,6 +8,7 @@ from pydantic import Field
 
 from schemas.estimate import Estimate
 from schemas.record import Frozen, Mark, Moment, Name, Record, now
+from schemas.screens import LinearModel
 from schemas.settings.gate import Criterion, ProductRules
 from schemas.settings.section import Section
 
@@ -54,9 +55,10 @@ class JudgeModel(Section):
 
     table: str
     name: str | None = Field(None, description="Null until a judge has said which model its table stands for.")
-    api: Literal["chat", "decisions", "logprobs"] = "chat"
+    api: Literal["chat", "decisions", "logprobs", "checker"] = "chat"
     temperature: float = 0
     extra_body: dict[str, Any] = {}
+    languages: tuple[str, ...] = Field((), description="Those that a checker can read.")
     prices: dict[str, float | None] = Field({}, description="Used once the table has moved on to another model.")
 
     def __eq__(self, other: object) -> bool:
@@ -76,12 +78,18 @@ class Rubric(Criterion):
     rules: tuple[str, ...] = ()
     anchors: tuple[Anchor, ...] = ()
     judge: JudgeModel | None = Field(None, description="Null for the product rules, and as 0.1.0 stored a version.")
+    cut: float = Field(0.5, ge=0, le=1, description="A judge that gives a probability passes a text above this.")
+    weights: LinearModel | None = Field(None, description="Fitted to labels: joins the checker's signals into that.")
     product_rules: ProductRules | None = Field(None, description=f"Only under the name `{PRODUCT_RULES}`.")
     removed: bool = Field(False, description="While this version is live, nothing is judged on the criterion.")
 
     @property
     def model(self) -> str | None:
         return self.judge.name if self.judge else None
+
+    @property
+    def api(self) -> str:
+        return self.judge.api if self.judge else "chat"
 
     def says_the_same(self, other: "Rubric") -> bool:
         return dict(self, version=0, guideline_version=0) == dict(other, version=0, guideline_version=0)
@@ -123,7 +131,9 @@ class Spend(Frozen):
 class Evidence(Frozen):
     """A candidate and its base, on labelled texts."""
 
-    method: Literal["rart", "vanilla", "test"] = Field("rart", description="`test` is `jurat rubric test`.")
+    method: Literal["rart", "vanilla", "fit", "test"] = Field(
+        "rart", description="`fit` tunes a judge that gives a probability. `test` is `jurat rubric test`."
+    )
     judge: str
     splits: dict[str, int] = Field(description="How many items train, validation and test hold.")
     before: dict[str, Estimate]

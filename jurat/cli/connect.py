@@ -47,7 +47,7 @@ async def open_models(settings: Settings, roles: Sequence[str], retry_forever: b
 
 @asynccontextmanager
 async def connect(
-    settings: Settings, models: Sequence[str] = (), *, serving: bool = False, any_installation: bool = False
+    settings: Settings, models: Sequence[str] | None = None, *, serving: bool = False, any_installation: bool = False
 ) -> AsyncIterator["Process"]:
     """A process on the configured broker, or else on the embedded one.
 
@@ -65,7 +65,7 @@ async def connect(
             address, broker = await _embedded_broker(settings, serving, stack)
             kafka = settings.kafka.model_copy(update={"bootstrap": address})
             settings = settings.model_copy(update={"kafka": kafka})
-        bound = await stack.enter_async_context(open_models(settings, models, serving)) if models else None
+        bound = await stack.enter_async_context(open_models(settings, models, serving)) if models is not None else None
         process = await stack.enter_async_context(open_process(settings, bound, serving, broker=broker))
         if not any_installation and (settings.criteria or settings.installation) and not await trying_out(process):
             refuse_other_installation(await process.rubrics.follower.ready(), settings)

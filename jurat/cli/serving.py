@@ -16,9 +16,11 @@ from workers.stream.heartbeat import keep_reporting
 log = logging.getLogger(__name__)
 
 
-def models_for(settings: Settings, roles: Sequence[str]) -> list[str]:
-    """The tables of [models] that these roles use."""
-    judges = (settings.judge_tables or ["judge"]) if any(ROLES[role].judges for role in roles) else []
+def models_for(settings: Settings, roles: Sequence[str]) -> list[str] | None:
+    """The tables of [models] that these roles use. None if they use no model of any kind."""
+    if not any(ROLES[role].judges or ROLES[role].models for role in roles):
+        return None
+    judges = settings.judge_tables if any(ROLES[role].judges for role in roles) else []
     return sorted({*judges, *(table for role in roles for table in ROLES[role].models)})
 
 

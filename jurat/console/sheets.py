@@ -13,7 +13,7 @@ from schemas.labels import Label
 from schemas.rubrics import Rubric
 from schemas.settings.gate import Criterion
 from workers.review.review_queue import ReviewQueue
-from workers.review.tasks import fault_in
+from workers.review.tasks import facts_for_raters, fault_in
 
 HEADER = (
     "task",
@@ -32,15 +32,13 @@ _ALIASES = {"rater": ("annotator", "reviewer", "name"), "rationale": ("reason", 
 _PROBLEMS_NAMED = 10
 
 
-async def sheet_rows(
-    queue: ReviewQueue, round_id: str, criteria: Mapping[str, Criterion], rubrics: Mapping[str, Rubric]
-) -> list[dict[str, Any]]:
+async def sheet_rows(queue: ReviewQueue, round_id: str, criteria: Mapping[str, Rubric]) -> list[dict[str, Any]]:
     """A row for each draft and criterion, holding no more than a rater sees in the console."""
     questions = [
         {
             "criterion": name,
-            "guideline": rubrics[name].guideline,
-            "guideline_version": rubrics[name].guideline_version,
+            "guideline": criterion.guideline,
+            "guideline_version": criterion.guideline_version,
             "answers": _answers(criterion),
         }
         for name, criterion in criteria.items()
@@ -48,7 +46,11 @@ async def sheet_rows(
     rows = []
     for task in queue.tasks(round_id):
         if item := queue.item(task):
-            draft = {"task": task.key, "text": item.text, "context": "\n".join(_lines(item.context))}
+            draft = {
+                "task": task.key,
+                "text": item.text,
+                "context": "\n".join(_lines(facts_for_raters(item, criteria))),
+            }
             rows += [draft | question for question in questions]
         await asyncio.sleep(0)
     return rows

@@ -35,7 +35,7 @@ def read_drafts(
     for row, its_source in zip(rows, sources, strict=True):
         one = read_explanation(row)
         own = {"item_id": one.id, "text": one.text, "attempt": row.fields.get("attempt") or 0, "source": its_source}
-        facts = one.model_dump(include={"context", "generator", "item_added_at"})
+        facts = one.model_dump(include={"context", "prompt", "generator", "item_added_at"})
         item = read_item(replace(row, fields=own)).model_copy(update=facts)
         # An export tells the texts of an id that was used again apart by their fingerprints.
         first = drafts.setdefault((item.item_id, item.attempt, str(row.fields.get("fingerprint") or "")), item)

@@ -212,7 +212,7 @@ def read_items(path: str | Path, columns: Columns | None = None, *, withhold: Co
     rows = list(read_rows(path, layout := Layout(FIELDS, ["text"], columns)))
     items: dict[str, Item] = {}
     for row, one in zip(rows, map(ExplanationReader(rows, layout, withhold), rows), strict=True):
-        facts = one.model_dump(include={"text", "context", "generator", "item_added_at"})
+        facts = one.model_dump(include={"text", "context", "prompt", "generator", "item_added_at"})
         if items.setdefault(one.id, Item(item_id=one.id, **facts)).text != one.text:
             raise row.error(f"the id {one.id!r} was given to another text above")
     return list(items.values())

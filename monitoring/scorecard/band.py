@@ -46,9 +46,9 @@ def band(scored: Bools, judge_right: Floats | Bools, weights: Floats, votes: Vot
 def bands(panel: Panel, answers: Answers, rows: Bools) -> dict[str, Band]:
     """For each metric that the chosen cases define."""
     rows = rows & (answers.marks >= 0) & panel.decided & (panel.size > 1)
-    with_majority = panel.mark_fails[panel.label_mark] == panel.fails[panel.label_case]
+    with_majority = panel.failing(panel.label_mark, panel.label_case) == panel.fails[panel.label_case]
     votes = Votes(panel.label_case, panel.label_rater, with_majority)
-    right = panel.mark_fails[answers.marks] == panel.fails
+    right = panel.failing(answers.marks) == panel.fails
     # Rationales are compared as a panel, so each rater who failed the draft takes the panel's score.
     matched = Votes(*(part[with_majority] for part in (*votes[:2], answers.raters_match[panel.label_case])))
     compared = rows & panel.fails & ~np.isnan(answers.matches + answers.raters_match)

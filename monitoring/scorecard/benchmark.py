@@ -3,7 +3,7 @@
 import hashlib
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, Literal, get_args
@@ -118,8 +118,12 @@ def build_benchmark(
     labelled: Iterable[tuple[Item | None, Label]],
     settings: TuningSettings,
     guideline_version: int | None = None,
+    other_scales: Collection[int] = (),
 ) -> Benchmark:
-    """Drafts with the same text and context count once, with one label from each rater."""
+    """Drafts with the same text and context count once, with one label from each rater.
+
+    `other_scales` are the versions of the guideline under which a number meant something else.
+    """
     benchmark, marks = Benchmark(name), set(criterion.labels) | {"pass", "fail"}
     wanted = guideline_version if settings.current_guideline_only else None
     panels: dict[str, list[tuple[Item, Label]]] = {}
@@ -128,7 +132,9 @@ def build_benchmark(
             continue
         if item is None:
             benchmark.left_out["labels whose text is unknown"] += 1
-        elif label.label not in marks:
+        elif label.label not in marks or (
+            isinstance(label.label, int) and (label.guideline_version or 1) in other_scales
+        ):
             benchmark.left_out["labels that are not on the scale"] += 1
         elif wanted and (label.guideline_version or 1) != wanted:
             benchmark.left_out["labels under another guideline"] += 1

@@ -111,7 +111,7 @@ def _bets(
     whole = panel.unseen[rows] == 0
     for metric, fail in CLASSES.items():
         votes = panel.fail_votes[rows] if fail else size - panel.fail_votes[rows]
-        agrees = panel.mark_fails[answers.marks[rows]] == fail
+        agrees = panel.failing(answers.marks)[rows] == fail
         gaps, _ = leave_one_out(votes, size, agrees)
         yield "fair", metric, fair_steps(gaps - fail * panel.allowance[rows], agrees, weights, rounds)
         if approved is not None:

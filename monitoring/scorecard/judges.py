@@ -18,7 +18,7 @@ def figures(panel: Panel, answers: Answers, rows: Bools) -> dict[str, Estimate]:
     """Against the majority, on the chosen cases where the panel is not tied."""
     judged, weights = rows & (answers.marks >= 0), panel.weights
     scored, split = judged & (panel.majority >= 0), judged & panel.decided
-    right, judge_fails = answers.marks == panel.majority, panel.mark_fails[answers.marks]
+    right, judge_fails = answers.marks == panel.majority, panel.failing(answers.marks)
     bad = split & panel.fails
     found = dict.fromkeys([*CLASS_METRICS, "reasoning_agreement", "right_reason_recall"], Estimate())
     if split.any():
@@ -59,7 +59,7 @@ def shortfalls(panel: Panel, answers: Answers, rows: Bools) -> dict[str, Estimat
     found = {}
     for metric, fail in CLASSES.items():
         votes = panel.fail_votes[rows] if fail else size - panel.fail_votes[rows]
-        gaps, counted = leave_one_out(votes, size, panel.mark_fails[marks] == fail)
+        gaps, counted = leave_one_out(votes, size, panel.failing(answers.marks)[rows] == fail)
         found[metric] = _mean_gap(gaps, counted, weights)
         if fail and panel.allowance[rows].any() and found[metric].value is not None:
             at_best = _mean_gap(gaps - panel.allowance[rows], counted, weights)

@@ -65,7 +65,7 @@ def bad_served(panels: Mapping[str, Panel], judges: Mapping[str, Mapping[str, An
         for name in answers.keys() & panels.keys():
             marks = answers[name].marks
             judged[rows[name]] |= marks >= 0
-            stopped[rows[name]] |= (marks >= 0) & panels[name].mark_fails[marks]
+            stopped[rows[name]] |= (marks >= 0) & panels[name].failing(marks)
         passed = judged & ~stopped & known
         by_judge[judge] = share(bad[passed], weights[passed])
     return BadServed(

@@ -1,7 +1,7 @@
 """Working out the report from a scorecard."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 
@@ -55,12 +55,31 @@ class Options:
     """By criterion, the gate's judges whose model or rubric was replaced or rolled back."""
     approved: Mapping[tuple[str, Judge], Mapping[str, Estimate]] = field(default_factory=dict)
     """Specificity and recall at approval, by criterion and judge."""
+    pass_marks: Mapping[str, Mapping[int, int]] = field(default_factory=dict)
+    """By criterion and rubric version, so that a new pass mark rescores no earlier draft."""
+    unanswered: Mapping[str, Sequence[Judge]] = field(default_factory=dict)
+    """By criterion, the live judge and the earlier versions that differ from it by no change that answers drift."""
+
+    def tested_with(self, criterion: str, judge: Judge) -> Sequence[Judge]:
+        """The versions whose labels are tested for drift as one with this judge's, oldest first."""
+        unanswered = self.unanswered.get(criterion, ())
+        return unanswered if judge in unanswered else [judge]
 
 
 def panel_of(scorecard: Scorecard, criterion: str, options: Options | None = None) -> Panel:
     options, described = options or Options(), scorecard.criteria.get(criterion)
     pass_mark = described.pass_mark if described and options.pass_mark is None else options.pass_mark
-    return Panel(scorecard.cases(criterion)[-(options.last or 0) :], pass_mark, nominal=options.level == "nominal")
+    earlier = options.pass_marks.get(criterion) if options.pass_mark is None else None
+    cases = scorecard.cases(criterion)[-(options.last or 0) :]
+    return Panel(cases, pass_mark, nominal=options.level == "nominal", earlier=earlier)
+
+
+def drift_of(
+    scorecard: Scorecard, panel: Panel, criterion: str, judge: Judge, options: Options
+) -> tuple[Answers, Drift]:
+    versions = options.tested_with(criterion, judge)
+    answers = panel.answers(*versions)
+    return answers, find_drift(scorecard, panel, answers, options.approved.get((criterion, versions[0])))
 
 
 def recent_panels(scorecard: Scorecard, options: Options) -> dict[str, Panel]:
@@ -73,7 +92,8 @@ def recent_panels(scorecard: Scorecard, options: Options) -> dict[str, Panel]:
 def headline_judges(panel: Panel, criterion: str, options: Options) -> list[Judge]:
     """Each model once, with its highest rubric version: one that is not retired, if any such has labels."""
     current = [judge for judge in panel.judges if (criterion, judge) not in options.retired]
-    return list({judge[0]: judge for judge in panel.judges + current}.values())
+    unanswered = [judge for judge in options.unanswered.get(criterion, ()) if judge in panel.judges]
+    return list({judge[0]: judge for judge in panel.judges + unanswered + current}.values())
 
 
 def gating(scorecard: Scorecard, panels: Mapping[str, Panel]) -> dict[str, Panel]:
@@ -177,7 +197,7 @@ class _Section:
 
     def _judge(self, judge: Judge, answers: Answers) -> JudgeReport:
         panel, judged = self.panel, (answers.marks >= 0) & self.everything
-        drift = find_drift(self.scorecard, panel, answers, self.options.approved.get((self.criterion, judge)))
+        _, drift = drift_of(self.scorecard, panel, self.criterion, judge, self.options)
         concluded = conclude(panel, answers, drift if self.options.order == "arrival" else None)
         overall, confidences = self._scores(answers, self.everything), judges.confidences(panel, answers, judged)
         slices = {name: self._scores(answers, rows) for name, rows in self.slices.items() if judged[rows].any()}

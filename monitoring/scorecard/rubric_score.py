@@ -27,6 +27,8 @@ class Answer(NamedTuple):
     fails: bool
     same_reason: bool | None = None
     """Whether the meta-judge matched the reason with the raters'. None where it was not asked."""
+    probability: float | None = None
+    signals: Mapping[str, float] | None = None
 
     def is_right(self, example: Example) -> bool:
         """The right answer, and not for a wrong reason."""
@@ -40,9 +42,10 @@ Answers = Mapping[Example, Answer]
 class Scoring:
     """`3·specificity + recall + right-reason recall` over a set of examples, as a sum of points for each."""
 
-    def __init__(self, examples: Sequence[Example], reasons: bool) -> None:
+    def __init__(self, examples: Sequence[Example], reasons: bool, balanced: bool = False) -> None:
+        """`balanced` weighs specificity as recall, since the usual weight would favour a cut that fails everything."""
         fails, explained = sum(each.fails for each in examples), sum(each.explained for each in examples)
-        self._caught = _SPECIFICITY_WEIGHT / max(1, fails)
+        self._caught = (1 if balanced else _SPECIFICITY_WEIGHT) / max(1, fails)
         self._kept = 1 / max(1, len(examples) - fails)
         self._right_reason = reasons / max(1, explained)
 
@@ -100,9 +103,9 @@ def _differences(before: Answers, after: Answers) -> dict[str, Estimate]:
     }
 
 
-def compared(before: Answers, after: Answers, reasons: bool = True) -> dict[str, Any]:
-    """The fields of `Evidence` that two rubrics' answers on the same examples give. `reasons` is as for `Scoring`."""
-    scoring = Scoring(list(before), reasons)
+def compared(before: Answers, after: Answers, reasons: bool = True, balanced: bool = False) -> dict[str, Any]:
+    """The fields of `Evidence` that two rubrics' answers on the same examples give, scored as by `Scoring`."""
+    scoring = Scoring(list(before), reasons, balanced)
     gains = [scoring.points(each, after[each]) - scoring.points(each, before[each]) for each in before]
     p_value = sign_flip_test(np.array(gains, dtype=float)) if gains else None
     flipped = [each for each in before if before[each].is_right(each) != after[each].is_right(each)]

@@ -12,7 +12,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 from schemas import limits
 from schemas.errors import BadInput, describe
 from schemas.settings.console import ConsoleSettings
-from schemas.settings.embedded import EmbeddedSettings
+from schemas.settings.embedded import CHECKER, EmbeddedSettings
 from schemas.settings.gate import CriterionSettings, GateSettings
 from schemas.settings.kafka import KafkaSettings
 from schemas.settings.models import ModelSettings, ModelsSettings
@@ -52,8 +52,12 @@ class Settings(Section):
     @model_validator(mode="after")
     def _tables_match_their_uses(self) -> Self:
         for name, criterion in self.criteria.items():
-            if criterion.judge not in self.models.tables:
+            if criterion.judge == CHECKER and (criterion.scale or "context" not in criterion.sees):
+                raise ValueError(f"criteria.{name}: the checker needs to see the context, and has no scale")
+            if criterion.judge not in (*self.models.tables, CHECKER):
                 raise ValueError(f"criteria.{name}.judge: there is no table [models.{criterion.judge[:60]}]")
+        if CHECKER in self.models.tables:
+            raise ValueError("models.checker: the checker is no server; name its model in embedded.checker")
         for name in self.models.model_extra or ():
             # A table may be meant for an approved version, so only a near miss of a role's name is refused.
             if name not in self.judge_tables and difflib.get_close_matches(
@@ -64,8 +68,10 @@ class Settings(Section):
 
     @property
     def judge_tables(self) -> list[str]:
-        """The tables of [models] that the criteria name."""
-        return list(dict.fromkeys(criterion.judge for criterion in self.criteria.values()))
+        """The tables of [models] that the gate judges with. The checker cannot say if a revision does its job."""
+        named = [each for each in self.criteria.values() if each.judge != CHECKER]
+        for_revisions = ["judge"] if self.gate.max_revisions and not any(each.required for each in named) else []
+        return list(dict.fromkeys([*(each.judge for each in named), *for_revisions]))
 
     def reviser(self, generator: str) -> ModelSettings:
         """The model that revises a generator named in [generators]."""

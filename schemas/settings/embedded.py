@@ -1,15 +1,23 @@
-"""[embedded]: the model that starts when no endpoint is configured."""
+"""[embedded]: the chat model that starts when no endpoint is configured, and the checker."""
 
 import re
 from pathlib import Path
+from typing import Final
 
 from pydantic import Field, field_validator
 
+from schemas import limits
 from schemas.settings.section import Section
+
+CHECKER: Final = "checker"
+"""What a criterion names in place of a table of [models], to be judged by the embedded entailment model."""
+DEFAULT_CHECKER = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 
 
 class EmbeddedSettings(Section):
     model: str | Path = "HuggingFaceTB/SmolLM3-3B"
+    checker: str = Field(DEFAULT_CHECKER, min_length=1, max_length=limits.NAME_CHARS)
+    checker_languages: tuple[str, ...] = Field(("en",), min_length=1)
     slots: int = Field(3, ge=1, le=64)
     threads: int | None = Field(None, ge=1, le=1024)
     context_tokens: int = Field(8192, ge=512, le=1024 * 1024)

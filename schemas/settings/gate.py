@@ -74,4 +74,4 @@ class Criterion(Section):
 
 class CriterionSettings(Criterion):
     judge: str = "judge"
-    """A table of [models]."""
+    """A table of [models], or `checker`."""

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 from schemas.errors import BadInput, ModelError
@@ -10,7 +11,7 @@ from schemas.rubrics import Rubric
 from schemas.settings.gate import ProductRules
 from workers.gate import product_rules
 from workers.gate.reviser import revise
-from workers.gate.same_job import same_job_rubric, unfit_without_asking
+from workers.gate.same_job import lost_all_words, repeats, same_job_rubric
 from workers.judges.build import build_judge
 from workers.judges.protocol import Judge, Judgment, Subject
 from workers.model.models import Models
@@ -25,8 +26,17 @@ class Gate:
         self.rubrics, self.rules = dict(rubrics), rules
         self._max_revisions, self._models, self._rules = max_revisions, models, product_rules.Rules(rules)
         self._judges = [build_judge(rubric, models) for rubric in rubrics.values()]
-        self._same_job = build_judge(same_job_rubric(rubrics), models)
-        self.models = [model for judge in self._judges for model in judge.models]
+        in_use = [*self._judges, self._same_job] if max_revisions else self._judges
+        self.models = [model for judge in in_use for model in judge.models]
+
+    @cached_property
+    def _same_job(self) -> Judge:
+        return build_judge(same_job_rubric(self.rubrics, self._models), self._models)
+
+    @property
+    def paused(self) -> str | None:
+        """Why a judge is waiting, if that is not for one of `models`."""
+        return next((judge.paused for judge in self._judges if judge.paused), None)
 
     async def review(self, draft: Draft) -> Decision | Critique:
         """Judge a draft on every criterion. Raises ModelError if any judge has no verdict."""
@@ -59,15 +69,18 @@ class Gate:
             ]
             return fails, list(reasons)
 
-        verdicts, failed = failing(self._rules.broken(text, explanation.context))
+        broken = self._rules.broken(text, explanation.context)
+        if number and not broken and lost_all_words(text, explanation.text):
+            broken = {SAME_JOB: "It has no words."}
+        verdicts, failed = failing(broken)
         if not failed:
             verdicts, failed = await _judged(
                 self._judges, Subject(text, explanation.context, explanation.prompt), **about
             )
         # Asked last, so that a revision that fails anyway costs no further call.
         if number and not failed:
-            if why := unfit_without_asking(text, draft.attempts):
-                more, failed = failing({SAME_JOB: why})
+            if repeats(text, draft.attempts):
+                more, failed = failing({SAME_JOB: "It repeats a draft that was rejected."})
             else:
                 subject = Subject(text, prompt=explanation.prompt, original=explanation.text)
                 more, failed = await _judged([self._same_job], subject, **about)

@@ -66,7 +66,7 @@ class LiveGate(Admission):
         self._reviewing = set()
 
     def paused(self) -> str | None:
-        return self._obstacle or super().paused()
+        return self._obstacle or super().paused() or (self._gate.paused if self._gate else None)
 
     async def review(self, draft: Draft) -> Decision | Critique:
         task = asyncio.current_task()

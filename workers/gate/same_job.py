@@ -7,23 +7,23 @@ from collections.abc import Mapping, Sequence
 
 from schemas.gate import SAME_JOB, Attempt
 from schemas.rubrics import Rubric
+from workers.model.models import Models
 from workers.model.prompt import render
 
 
-def same_job_rubric(rubrics: Mapping[str, Rubric]) -> Rubric:
-    """It is asked of the model that judges the first required criterion, so it changes only by approval."""
-    first = next(rubric for rubric in rubrics.values() if rubric.required)
-    return Rubric(criterion=SAME_JOB, guideline=render("gate/same_job"), sees=("prompt",), judge=first.judge)
+def same_job_rubric(rubrics: Mapping[str, Rubric], models: Models) -> Rubric:
+    """It is asked of the model that judges the first required criterion, so it changes only by approval.
+
+    The checker reads no guideline. Where it is the only required judge, [models.judge] is asked.
+    """
+    readers = (rubric.judge for rubric in rubrics.values() if rubric.required and rubric.api != "checker")
+    judge = next(readers, None) or models.judge_models().get("judge")
+    return Rubric(criterion=SAME_JOB, guideline=render("gate/same_job"), sees=("prompt",), judge=judge)
 
 
 def repeats(text: str, attempts: Sequence[Attempt]) -> bool:
     return any(text.split() == earlier.text.split() for earlier in attempts)
 
 
-def unfit_without_asking(text: str, attempts: Sequence[Attempt]) -> str | None:
-    """Why a revision fails, where that needs no model."""
-    if repeats(text, attempts):
-        return "It repeats a draft that was rejected."
-    if any(map(str.isalnum, attempts[0].text)) and not any(map(str.isalnum, text)):
-        return "It has no words."
-    return None
+def lost_all_words(text: str, original: str) -> bool:
+    return any(map(str.isalnum, original)) and not any(map(str.isalnum, text))

@@ -1,50 +1,60 @@
 """The judge that asks a chat model for a reason and a label."""
 
-import re
+import asyncio
+from collections.abc import Awaitable
 from functools import cache
 from typing import Any
 
 from schemas import limits
 from schemas.record import Mark
 from schemas.rubrics import Rubric
+from workers.judges.planted import without_verdicts
 from workers.judges.protocol import Judgment, Subject
 from workers.model.client import Model
 from workers.model.prompt import Prompt, render
 from workers.model.replies import ReplyFormat, text_field
 
-# Braces within one quoted string, and the space before them. Every quotation mark between them is escaped.
-_QUOTED_OBJECT = re.compile(r'(?: |(?<!\\)\\n){0,8}\{(?:[^{}"\\]|\\.)*+\}')
-_LABEL = re.compile(r"\blabel\W{1,8}(?:(pass)|\d+)\b", re.IGNORECASE)
-_BLANK_TEXT = re.compile(r'<text>"(?:[\s`]|\\[nrt]|json)*"</text>')
-
-
-def _without_verdicts(presented: str) -> str | None:
-    """With the JSON verdicts that the text or context quotes cut out. None if it has none, or is only a verdict."""
-
-    def cut(found: re.Match[str]) -> str:
-        label = _LABEL.search(found[0])
-        return "" if label and (label[1] or "reason" in found[0].lower()) else found[0]
-
-    if "label" not in presented.lower():
-        return None
-    rest = _QUOTED_OBJECT.sub(cut, presented)
-    return None if rest == presented or _BLANK_TEXT.search(rest) else rest
+_LONG_CHARACTERS = 3500
+"""Providers discount a cached prefix only from about 1,024 tokens."""
 
 
 class ChatJudge:
+    """The part of the prompt that recurs comes first, for servers' prefix caches: the rubric, or a long context."""
+
+    paused = None
+
     def __init__(self, model: Model, rubric: Rubric) -> None:
         self.rubric, self.models, self._model = rubric, (model,), model
         self._system = render("judges/chat_system", rubric=rubric)
         self._format = verdict_format(rubric.labels, model.name)
 
     async def __call__(self, subject: Subject, sample: int = 0) -> Judgment:
-        """A verdict written in the input sways a weak model, so an input that has one must pass without it too."""
         shown = subject.shown(self.rubric.sees)
-        judgment = await self._model.ask(Prompt(self._system, shown), self._format, sample)
-        if not (self.rubric.passes(judgment.label) and (rest := _without_verdicts(shown))):
+        if len(shown) < _LONG_CHARACTERS:
+            judgment = await self._ask(shown, sample)
+        else:
+            judgment = await self._ask_in_turn(subject, shown, sample)
+        if not (self.rubric.passes(judgment.label) and (rest := without_verdicts(shown))):
             return judgment
-        alone = await self._model.ask(Prompt(self._system, rest), self._format, sample)
+        alone = await self._ask(rest, sample)
         return judgment if self.rubric.passes(alone.label) else alone
+
+    def _ask(self, shown: str, sample: int) -> Awaitable[Judgment]:
+        if len(shown) < max(_LONG_CHARACTERS, len(self._system)):
+            return self._model.ask(Prompt(self._system, shown), self._format, sample)
+        user = render("judges/chat_long_user", shown=shown, rubric=self.rubric)
+        return self._model.ask(Prompt(render("judges/chat_long_system"), user), self._format, sample)
+
+    async def _ask_in_turn(self, subject: Subject, shown: str, sample: int) -> Judgment:
+        """A server caches a prefix only once it has read it, so the other criteria wait for the first."""
+        same = (self._model.endpoint, self.rubric.sees)
+        if first := subject.first_calls.get(same):
+            await first.wait()
+        try:
+            subject.first_calls.setdefault(same, asyncio.Event())
+            return await self._ask(shown, sample)
+        finally:
+            subject.first_calls[same].set()
 
 
 @cache

@@ -9,8 +9,8 @@ from workers.judges.protocol import Judge, Judgment, subject_of
 
 
 async def sample(judge: Judge, item: Item, samples: int) -> list[Judgment]:
-    """Separate calls, because servers do not agree on `n`."""
-    subject = subject_of(item)
+    """Separate calls, because servers do not agree on `n`. A judge that gives a probability is asked once."""
+    subject, samples = subject_of(item), samples if judge.rubric.api == "chat" else 1
     answers = await asyncio.gather(*(judge(subject, index) for index in range(samples)), return_exceptions=True)
     for answer in answers:
         if isinstance(answer, BaseException):
@@ -36,5 +36,6 @@ async def sampled_verdict(judge: Judge, name: str, item: Item, samples: int) -> 
         judge=name,
         label=best.label,
         reason=best.reason,
-        confidence=confidence_in(best.label, marks) if samples > 1 else None,
+        confidence=confidence_in(best.label, marks) if len(marks) > 1 else best.confidence,
+        probability=best.probability,
     )

@@ -1,6 +1,7 @@
 """What every kind of judge takes and gives."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -22,6 +23,8 @@ class Subject:
     prompt: str | None = None
     original: str | None = None
     """The first draft, for the judge that compares a revision with it."""
+    first_calls: dict[object, asyncio.Event] = field(default_factory=dict)
+    """By model and what it is shown: set once a call has put a long context into the server's prefix cache."""
     _shown: dict[tuple[Shown, ...], str] = field(default_factory=dict)
 
     def shown(self, sees: tuple[Shown, ...]) -> str:
@@ -43,6 +46,10 @@ class Judgment(NamedTuple):
     judge: str
     """The name of the model that answered."""
     confidence: float | None = None
+    probability: float | None = None
+    """Of a pass, if the judge gives one."""
+    signals: Mapping[str, float] | None = None
+    """The numbers behind that probability, for tuning and screens to fit."""
 
     def verdict(self, rubric: Rubric, item_id: str, attempt: int) -> Verdict:
         return Verdict(
@@ -54,6 +61,7 @@ class Judgment(NamedTuple):
             label=self.label,
             reason=self.reason,
             confidence=self.confidence,
+            probability=self.probability,
         )
 
 
@@ -66,6 +74,10 @@ class Judge(Protocol):
     @property
     def models(self) -> Sequence[Model]:
         """The models on servers that it calls."""
+
+    @property
+    def paused(self) -> str | None:
+        """Why it is waiting, if that is not for one of `models`."""
 
     async def __call__(self, subject: Subject, sample: int = 0) -> Judgment:
         """Raises ModelError if it has no verdict. Different values of `sample` are separate calls."""

@@ -12,8 +12,10 @@ from cachetools import TTLCache
 from schemas.errors import BadInput
 from schemas.rubrics import JudgeModel
 from schemas.settings import Settings
+from schemas.settings.embedded import CHECKER
 from schemas.settings.models import ModelSettings
 from schemas.status import ModelReport
+from workers.model.checker import Checker
 from workers.model.client import Model
 from workers.model.endpoint import Endpoint
 from workers.model.faults import Fault, Kind
@@ -33,12 +35,13 @@ class Models:
     """The models of one process. `embedded` stands in for any role that has no server."""
 
     def __init__(self, settings: Settings, embedded: ModelSettings | None = None, retry_forever: bool = True) -> None:
-        self._settings, self._embedded, self._retry_forever = settings, embedded, retry_forever
+        self._settings, self._embedded, self.retry_forever = settings, embedded, retry_forever
         self._endpoints: dict[tuple[str | None, ...], Endpoint] = {}
         self._bound: dict[tuple[str, str | None], Model] = {}
         self._sole_models: dict[str | None, str] = {}
         self._whatever_is_asked: dict[str | None, str] = {}
         """By server, the model that answers any name. llama.cpp does so, where other servers refuse a wrong name."""
+        self._checkers: dict[tuple[str, tuple[str, ...]], Checker] = {}
         self._cache: TTLCache[bytes, str] = TTLCache(_CACHED_REPLIES, _CACHED_SECONDS)
 
     @property
@@ -67,14 +70,13 @@ class Models:
 
     def judge_models(self) -> dict[str, JudgeModel]:
         """What each table stands for, as a rubric version records it. One with no name needs `check` first."""
-        found = {}
+        embedded = self._settings.embedded
+        found = {
+            CHECKER: JudgeModel(table=CHECKER, name=embedded.checker, api=CHECKER, languages=embedded.checker_languages)
+        }
         for table in self._settings.models.tables:
             settings = self._settings.models.table(table)
-            name = (
-                settings.name or self._sole_models.get(settings.base_url)
-                if settings.base_url
-                else self._settings.embedded.name
-            )
+            name = settings.name or self._sole_models.get(settings.base_url) if settings.base_url else embedded.name
             if name:
                 prices = settings.model_dump(include=_PRICES, exclude_defaults=True)
                 found[table] = JudgeModel(
@@ -100,6 +102,13 @@ class Models:
         )
         return self.bind(settings.model_copy(update=judge.model_dump(include={"name", *_PARAMETERS}) | prices))
 
+    def checker(self, judge: JudgeModel) -> Checker:
+        """The checker that a rubric version names. Criteria that name the same one share its process."""
+        same = (str(judge.name), judge.languages)
+        if same not in self._checkers:
+            self._checkers[same] = Checker(same[0], self._settings.embedded.threads or 1, judge.languages)
+        return self._checkers[same]
+
     def bind(self, settings: ModelSettings) -> Model:
         server = settings.base_url or "embedded"
         if not settings.base_url:
@@ -112,7 +121,7 @@ class Models:
             settings = settings.model_copy(update={"name": self._sole_models[settings.base_url]})
         same = (settings.base_url, settings.name, str(settings.api_key_file or settings.key()), repr(settings.limits()))
         if same not in self._endpoints:
-            self._endpoints[same] = Endpoint(settings, self._retry_forever)
+            self._endpoints[same] = Endpoint(settings, self.retry_forever)
         return Model(self._endpoints[same], settings, server, self._cache)
 
     async def check(self, wanted: Iterable[ModelSettings]) -> None:
@@ -149,7 +158,9 @@ class Models:
         self._cache.clear()
 
     async def close(self) -> None:
-        await asyncio.gather(*(endpoint.close() for endpoint in self.endpoints))
+        await asyncio.gather(
+            *(each.close() for each in self.endpoints), *(each.close() for each in self._checkers.values())
+        )
 
 
 _NO_NAME = "which model should {} run? Set `name` in [models.default], or JURAT_MODELS__DEFAULT__NAME"

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from monitoring.scorecard.band import bands
-from monitoring.scorecard.drift import Drift, find_drift
+from monitoring.scorecard.drift import Drift
 from monitoring.scorecard.judges import figures, shortfalls
 from monitoring.scorecard.outcomes import bad_served
 from monitoring.scorecard.panel import Answers, Panel
-from monitoring.scorecard.report import Options, gating, headline_judges, panel_of, recent_panels
+from monitoring.scorecard.report import Options, drift_of, gating, headline_judges, panel_of, recent_panels
 from monitoring.scorecard.scorecard import Judge
 from schemas.drift import DriftEvent
 from workers.monitor import metrics
@@ -29,7 +29,10 @@ _STANDARDS = {
 
 
 def label_events(joined: Joined, options: Options) -> list[DriftEvent]:
-    """What the drift topic lacks: one episode for a criterion, judge and version, whichever tests fire in it."""
+    """What the drift topic lacks: one episode for a criterion and judge, whichever tests fire in it.
+
+    An episode ends on evidence, or when its judge is replaced by a change that answers drift.
+    """
     history: defaultdict[tuple[object, ...], list[DriftEvent]] = defaultdict(list)
     for past in joined.reviews.events():
         if past.rule in _STANDARDS:
@@ -38,11 +41,12 @@ def label_events(joined: Joined, options: Options) -> list[DriftEvent]:
     for criterion in joined.scorecard.labelled_criteria():
         panel = panel_of(joined.scorecard, criterion, options)
         for judge in headline_judges(panel, criterion, options):
-            if (criterion, judge) not in options.retired:
-                answers = panel.answers(judge)
-                drift = find_drift(joined.scorecard, panel, answers, options.approved.get((criterion, judge)))
-                earlier = history.pop((criterion, *judge), [])
-                events += _changes(criterion, judge, drift, earlier, partial(_evidence, joined, panel, answers, drift))
+            versions = options.tested_with(criterion, judge)
+            if (criterion, versions[-1]) not in options.retired:
+                answers, drift = drift_of(joined.scorecard, panel, criterion, judge, options)
+                earlier = [event for version in versions for event in history.pop((criterion, *version), [])]
+                evidence = partial(_evidence, joined, panel, answers, drift)
+                events += _changes(criterion, versions[-1], drift, earlier, evidence)
     for earlier in history.values():
         if event := ongoing(earlier):
             events.append(

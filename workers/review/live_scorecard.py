@@ -42,7 +42,7 @@ class LiveScorecard:
         traffic: Follower[TrafficView],
         rubrics: Follower[RubricHistory],
     ) -> None:
-        self.settings, self.reviews, self.traffic, self._rubrics = settings, reviews, traffic, rubrics
+        self.settings, self.reviews, self.traffic, self.rubrics = settings, reviews, traffic, rubrics
         self._thread = ThreadPoolExecutor(1, "scorecard")
         self._joined: Joined | None = None
         self._report: tuple[object, Report] | None = None
@@ -60,13 +60,13 @@ class LiveScorecard:
             self._joined.refresh()
             return work(self._joined)
 
-        await asyncio.gather(self.reviews.ready(), self.traffic.ready(), self._rubrics.ready())
-        criteria = dict(self._rubrics.view.live)
+        await asyncio.gather(self.reviews.ready(), self.traffic.ready(), self.rubrics.ready())
+        criteria = dict(self.rubrics.view.live)
         return await asyncio.get_running_loop().run_in_executor(self._thread, refreshed)
 
     async def options(self) -> Options:
         """What the rubric history says of the gate's judges."""
-        history = await self._rubrics.ready()
+        history = await self.rubrics.ready()
         retired: set[tuple[str, Judge]] = set()
         approved: dict[tuple[str, Judge], dict[str, Estimate]] = {}
         for criterion, lineage in history.lineages.items():
@@ -77,7 +77,16 @@ class LiveScorecard:
                     approved[criterion, judge] = level
         lineages = {name: each for name, each in history.lineages.items() if not each.removed}
         live = {name: (each.model, each.live.number) for name, each in lineages.items() if each.model}
-        return Options(live=live, retired=retired, approved=approved)
+        unanswered = {name: [(live[name][0], number) for number in lineages[name].unanswered] for name in live}
+        pass_marks = {
+            name: {
+                number: each.rubric.pass_mark
+                for number, each in lineage.versions.items()
+                if each.status in ("live", "retired", "rolled_back") and each.rubric.pass_mark is not None
+            }
+            for name, lineage in history.lineages.items()
+        }
+        return Options(live=live, retired=retired, approved=approved, pass_marks=pass_marks, unanswered=unanswered)
 
     async def report(self, **choices: Any) -> Report:
         """Worked out again only if a labelled id has changed. `choices` are Options."""

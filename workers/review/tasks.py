@@ -2,11 +2,12 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from monitoring.scorecard.join import Answer, Join
-from schemas.labels import Label, Round, RoundItem
+from schemas.labels import Item, Label, Round, RoundItem
 from schemas.limits import too_long
 from schemas.names import folded
 from schemas.record import Mark
@@ -71,3 +72,10 @@ def fault_in(criterion: Criterion, mark: Mark | None, rationale: str | None) -> 
     if not criterion.passes(mark) and not (rationale or "").strip():
         return "needs a rationale: say in a few words why it fails"
     return f"has a rationale that {fault}" if (fault := too_long(rationale or "")) else None
+
+
+def facts_for_raters(item: Item, criteria: Mapping[str, Criterion]) -> Any:
+    """The context, with the prompt if some judge sees that, so that raters and judges go by the same facts."""
+    if item.prompt and any("prompt" in criterion.sees for criterion in criteria.values()):
+        return {"prompt": item.prompt} | ({} if item.context is None else {"context": item.context})
+    return item.context

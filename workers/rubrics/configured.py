@@ -6,7 +6,7 @@ from typing import Any
 from schemas.rubrics import PRODUCT_RULES, JudgeModel, Rubric
 from schemas.settings import Settings
 from schemas.settings.gate import Criterion, ProductRules
-from workers.rubrics.merge import changed_parts, edited, likeness, merged_words, part_of
+from workers.rubrics.merge import FITTED_ON, changed_parts, edited, likeness, merged_words, part_of
 
 CONFIGURED_PARTS = ("guideline", "scale", "required", "sees", "judge", "product rules", "removal")
 """The parts of a version that jurat.toml has a say in."""
@@ -31,9 +31,13 @@ def rules_as_rubric(rules: ProductRules) -> Rubric:
 
 
 def with_words_of(rubric: Rubric, tuned: Rubric) -> Rubric:
-    """With the guideline, rules and anchors of a rubric from a file or another installation."""
+    """With the words of a rubric from a file or another installation, and what was fitted, if that still holds."""
     words = ("version", "guideline", "guideline_version", "rules", "anchors")
-    return edited(rubric, {field: getattr(tuned, field) for field in words})
+    new = edited(rubric, {field: getattr(tuned, field) for field in words})
+    for part, sources in FITTED_ON.items():
+        if sources.isdisjoint(changed_parts(new, tuned)):
+            new = new.model_copy(update=part_of(tuned, part))
+    return new
 
 
 def as_configured(rubric: Rubric, configured: Rubric) -> Rubric:

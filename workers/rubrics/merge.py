@@ -14,10 +14,14 @@ PARTS = {
     "required": ("required",),
     "sees": ("sees",),
     "judge": ("judge",),
+    "cut": ("cut", "weights"),
     "product rules": ("product_rules",),
     "removal": ("removed",),
 }
 """The parts of a version, each with its fields. Two changes combine if they touch different parts."""
+
+FITTED_ON = {"cut": {"judge", "scale", "sees"}}
+"""Parts that were fitted to answers, each with the parts that those answers came from. It does not outlive them."""
 
 _TOKEN = re.compile(r"\w+|\s+|.")
 
@@ -31,16 +35,30 @@ def changed_parts(before: Rubric, after: Rubric) -> list[str]:
 
 
 def edited(rubric: Rubric, changes: dict[str, Any]) -> Rubric:
-    """With these fields changed, and without the anchors whose labels are not on its scale any more."""
+    """With these fields changed, and without what they outdate: anchors that are off the scale, and fitted parts."""
     new = rubric.model_copy(update=changes)
-    return new.model_copy(update={"anchors": tuple(each for each in new.anchors if each.label in new.labels)})
+    new = new.model_copy(update={"anchors": tuple(each for each in new.anchors if each.label in new.labels)})
+    for part, sources in FITTED_ON.items():
+        if part not in (changed := changed_parts(rubric, new)) and not sources.isdisjoint(changed):
+            new = new.model_copy(update=_unfitted(part))
+    return new
+
+
+def _unfitted(part: str) -> dict[str, Any]:
+    return {field: Rubric.model_fields[field].default for field in PARTS[part]}
 
 
 def combined(base: Rubric, changed: Rubric, live: Rubric) -> Rubric | None:
     """`live`, with the change from `base` to `changed`. None if `live` has another change to the same part."""
     changes: dict[str, Any] = {}
-    for part in changed_parts(base, changed):
-        if part_of(live, part) in (part_of(base, part), part_of(changed, part)):
+    own, since = changed_parts(base, changed), changed_parts(base, live)
+    for part in own:
+        sources = FITTED_ON.get(part, set())
+        if sources and part_of(changed, part) == _unfitted(part):
+            changes |= _unfitted(part)
+        elif not sources.isdisjoint(since):
+            return None
+        elif part_of(live, part) in (part_of(base, part), part_of(changed, part)):
             changes |= part_of(changed, part)
         elif part == "guideline" and (words := merged_words(base.guideline, changed.guideline, live.guideline)):
             changes["guideline"] = words

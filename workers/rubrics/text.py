@@ -40,6 +40,7 @@ def judging_terms(rubric: Rubric) -> dict[str, str]:
         return {}
     return {
         "Judge": _judge(rubric.judge) if rubric.judge else "not yet recorded",
+        "Passes": _cut(rubric),
         "Sees": " and ".join(f"the {each}" for each in ("text", *rubric.sees)),
         "Answers": "{} to {}, passing from {}".format(*rubric.scale, rubric.pass_mark)
         if rubric.scale
@@ -48,8 +49,18 @@ def judging_terms(rubric: Rubric) -> dict[str, str]:
     }
 
 
+def _cut(rubric: Rubric) -> str:
+    if rubric.api == "chat":
+        return "as the model says"
+    weights = rubric.weights.signals if rubric.weights else {}
+    fitted = f", fitted from {len(weights)} signals (bias {rubric.weights.bias:.3f})" if rubric.weights else ""
+    return f"above a probability of {rubric.cut:.3f}{fitted}"
+
+
 def _judge(judge: JudgeModel) -> str:
     parameters = judge.model_dump(exclude={"table", "name", "prices"}, exclude_defaults=True)
+    if judge.api == "checker":
+        return f"the checker {judge.name}, which reads {', '.join(judge.languages)}"
     asked = "".join(f", {name} {to_json(value).decode()}" for name, value in parameters.items())
     return f"{judge.name or 'the model'} from [models.{judge.table}]{asked}"
 

@@ -19,9 +19,10 @@ async def live_benchmarks(
     live: LiveScorecard, rubrics: Mapping[str, Rubric], settings: TuningSettings
 ) -> dict[str, Benchmark]:
     labelled = await live_labelled(live)
-    return await asyncio.to_thread(
-        lambda: {
-            name: build_benchmark(name, each, labelled, settings, each.guideline_version)
-            for name, each in rubrics.items()
-        }
-    )
+
+    def build(rubric: Rubric) -> Benchmark:
+        versions = [each.rubric for each in live.rubrics.view.lineage(rubric.criterion).versions.values()]
+        other_scales = {each.guideline_version for each in versions if each.scale and each.scale != rubric.scale}
+        return build_benchmark(rubric.criterion, rubric, labelled, settings, rubric.guideline_version, other_scales)
+
+    return {name: await asyncio.to_thread(build, rubric) for name, rubric in rubrics.items()}

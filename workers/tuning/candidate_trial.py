@@ -19,7 +19,7 @@ from workers.tuning.search import require_answers
 
 log = logging.getLogger(__name__)
 
-_LEARNT_PARTS = {"rules", "anchors"}
+_LEARNT_PARTS = {"rules", "anchors", "cut"}
 
 
 async def measure_candidate(
@@ -29,7 +29,8 @@ async def measure_candidate(
 
     A change that may have been learnt from train and validation is measured on test alone, and any other on all splits.
     """
-    split = "test" if _LEARNT_PARTS.intersection(changed_parts(live, candidate)) else "all"
+    fitted = live.weights or candidate.weights
+    split = "test" if fitted or _LEARNT_PARTS.intersection(changed_parts(live, candidate)) else "all"
     anchors = {anchor.text for anchor in (*live.anchors, *candidate.anchors)}
     examples = [each for each in benchmark.examples if split in ("all", each.split) and each.item.text not in anchors]
     if not examples:

@@ -35,7 +35,7 @@ class TuningModels:
     background: bool
 
     def judge(self, rubric: Rubric) -> Judge:
-        return build_judge(rubric, self.models, self._metered)
+        return build_judge(rubric, self.models, self._metered, self.cache)
 
     @cached_property
     def meta_judge(self) -> Model:
@@ -82,7 +82,14 @@ class Examiner:
             began = time.monotonic()
             judgment = await judge(subject_of(example.item))
             self.seconds.append(time.monotonic() - began)
-        answer = Answer(judgment.label, judgment.reason, not judge.rubric.passes(judgment.label))
+        answer = Answer(
+            judgment.label,
+            judgment.reason,
+            not judge.rubric.passes(judgment.label),
+            None,
+            judgment.probability,
+            judgment.signals,
+        )
         if reasons and answer.fails and example.explained:
             return answer._replace(same_reason=await self._matches(judge.rubric, answer.reason, example.rationales))
         return answer

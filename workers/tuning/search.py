@@ -20,7 +20,7 @@ from workers.tuning.reflector import BadEdit, Reflector
 
 log = logging.getLogger(__name__)
 
-Stop = Literal["thresholds", "rounds", "no_mistakes", "budget", "reflector", "too_small"]
+Stop = Literal["thresholds", "rounds", "no_mistakes", "budget", "reflector", "too_small", "fitted"]
 
 _MOST_ERRORS = 0.2
 """The share of a split that may give errors. Beyond it, what is left says little about the whole."""

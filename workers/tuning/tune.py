@@ -9,6 +9,7 @@ from monitoring.scorecard.rubric_score import Answers, Scoring, compared
 from schemas.rubrics import Evidence, Rubric
 from schemas.settings.tuning import TuningSettings
 from workers.tuning.budget import BudgetSpent
+from workers.tuning.cut import with_fitted_cut
 from workers.tuning.examiner import Examiner, TuningModels
 from workers.tuning.reflector import Reflector
 from workers.tuning.search import Search, Step, Stop, require_answers
@@ -49,25 +50,41 @@ async def tune(
     )
     budget, examiner = tuning_models.budget, Examiner(tuning_models)
     calls, cost = budget.usage.calls, budget.usage.cost
-    reflector = Reflector(tuning_models.reflector, start, settings, not vanilla)
-    search = Search(start, train, validation, examiner, reflector, budget, settings, not vanilla)
+    # A judge that gives a probability writes no reasons, and the checker reads no rules.
+    chat, steps = start.api == "chat", list[Step]()
+    reasons = chat and not vanilla
+
+    async def search() -> tuple[Rubric, Stop]:
+        fitted = start if chat else await with_fitted_cut(start, train + validation, examiner)
+        steps.extend(
+            []
+            if chat
+            else [Step(0, fitted is not start, f"the cut is fitted to {len(train + validation)} labelled texts")]
+        )
+        if start.api == "checker":
+            return fitted, "fitted"
+        reflector = Reflector(tuning_models.reflector, start, settings, not vanilla)
+        edits = Search(fitted, train, validation, examiner, reflector, budget, settings, reasons)
+        stopped = await edits.run()
+        steps.extend(edits.steps)
+        return edits.best, stopped
 
     def evidence(before: Answers, after: Answers) -> Evidence:
         return Evidence(
-            method="vanilla" if vanilla else "rart",
+            method="fit" if not chat else "vanilla" if vanilla else "rart",
             judge=str(start.model),
             splits={name: len(benchmark.split(name)) for name in SPLITS},
-            rounds=max(0, len(search.steps) - 1),
+            rounds=max((step.round for step in steps), default=0),
             calls=budget.usage.calls - calls,
             cost=budget.usage.cost - cost,
-            **compared(before, after, not vanilla),
+            **compared(before, after, reasons, balanced=not chat),
         )
 
     if shortfall := benchmark.shortfall(settings):
         return Tuned(start, start, False, evidence({}, {}), "too_small", f"Not tuned: {shortfall}.")
     _introduce(benchmark, settings)
     try:
-        before = await examiner.answers(start, test, reasons=True)
+        before = await examiner.answers(start, test, reasons=chat)
     except BudgetSpent:
         summary = "Not tuned: the budget ran out before the current rubric was measured."
         return Tuned(start, start, False, evidence({}, {}), "budget", summary)
@@ -75,21 +92,24 @@ async def tune(
 
     # What the search finds is worth nothing unmeasured, so the calls for that are kept back.
     budget.reserved = len(before) + sum(len(example.rationales) for example in before if example.fails)
-    stopped = await search.run()
+    try:
+        winner, stopped = await search()
+    except BudgetSpent:
+        winner, stopped = start, "budget"
     budget.reserved, best, after = 0, start, before
-    if search.best is not start:
+    if winner is not start:
         try:
-            after, best = await examiner.answers(search.best, list(before), reasons=True), search.best
+            after, best = await examiner.answers(winner, list(before), reasons=chat), winner
         except BudgetSpent:
             stopped = "budget"
         require_answers(after, list(before), examiner)
         before = {example: before[example] for example in after}
-    higher = Scoring(list(before), not vanilla).gain(before, after) > 0
+    higher = Scoring(list(before), reasons, balanced=not chat).gain(before, after) > 0
     found = evidence(before, after)
     summary = _summary(found, higher, best is not start, stopped)
     if stopped == "reflector" and best is start:
-        summary = f"Not tuned: {search.steps[-1].outcome}."
-    return Tuned(start, best, higher, found, stopped, summary, search.steps, examiner.errors)
+        summary = f"Not tuned: {steps[-1].outcome}."
+    return Tuned(start, best, higher, found, stopped, summary, steps, examiner.errors)
 
 
 def _introduce(benchmark: Benchmark, settings: TuningSettings) -> None:
@@ -112,6 +132,7 @@ def _summary(evidence: Evidence, higher: bool, won_validation: bool, stopped: St
         return "No better than the current rubric: an edit won on validation, but not on the test split."
     why = {
         "thresholds": "it clears every threshold on validation already",
+        "fitted": "the labels give no other cut",
         "no_mistakes": "it makes no mistake on train to learn from",
         "budget": "the budget ran out before an edit had won and been measured",
     }

@@ -19,6 +19,7 @@ from monitoring.scorecard.benchmark import SPLITS, split_of
 from schemas.errors import BadInput
 from schemas.labels import Item, Label
 from schemas.settings import Settings, load_settings
+from schemas.settings.gate import Criterion
 from schemas.settings.review import MOST_ITEMS
 from workers.review.imports import import_labels
 from workers.tuning.benchmark import live_benchmarks, live_labelled
@@ -26,7 +27,7 @@ from workers.tuning.pace import Pace
 
 log = logging.getLogger(__name__)
 
-_OF_ITEM = ("item_id", "attempt", "fingerprint", "text", "context", "generator", "item_added_at", "source")
+_OF_ITEM = ("item_id", "attempt", "fingerprint", "text", "context", "prompt", "generator", "item_added_at", "source")
 _OF_LABEL = ("criterion", "rater", "label", "rationale", "guideline_version", "round", "queue", "weight")
 
 
@@ -98,20 +99,19 @@ async def _show(args: argparse.Namespace, settings: Settings) -> None:
 async def _import(args: argparse.Namespace, settings: Settings) -> None:
     if not (path := args.file or args.items) or (args.file and args.items):
         raise BadInput("name one file of texts: jurat benchmark import FILE [--labels FILE]")
-    items, labels = read_texts_and_labels(path, args.labels, args, settings, args.source)
     async with connect(settings) as process:
         rubrics = (await open_rubrics(process)).history.live
+        items, labels = read_texts_and_labels(path, args.labels, args, rubrics, args.source)
         versions = {name: rubric.guideline_version for name, rubric in rubrics.items()}
         imported = await import_labels(process.scorecard, labels, args.draft, items, versions)
-    if unknown := sorted({label.criterion for label in labels} - settings.criteria.keys()):
-        log.warning("the settings have no criterion %s", quoted(unknown))
-    if unexplained := sum(_lacks_rationale(label, settings) for label in labels):
+    if unknown := sorted({label.criterion for label in labels} - rubrics.keys()):
+        log.warning("there is no criterion %s", quoted(unknown))
+    if unexplained := sum(_lacks_rationale(label, rubrics.get(label.criterion)) for label in labels):
         log.warning("%d fails have no rationale: they count for specificity, but not for reasoning", unexplained)
     print(printable(f"Texts: {len(imported.items):,} new. {imported.summary()}"), file=sys.stderr)
 
 
-def _lacks_rationale(label: Label, settings: Settings) -> bool:
-    criterion = settings.criteria.get(label.criterion)
+def _lacks_rationale(label: Label, criterion: Criterion | None) -> bool:
     fails = not criterion.passes(label.label) if criterion else label.label == "fail"
     return fails and not (label.rationale or "").strip()
 

@@ -3,10 +3,12 @@
 import argparse
 import logging
 import sys
+from collections.abc import Mapping
 
 from jurat.cli.connect import connect
 from jurat.cli.label_options import add_label_options, label_file
 from jurat.cli.output import printable
+from jurat.cli.versions import open_rubrics
 from jurat.files import write_rows
 from jurat.files.layout import quoted
 from jurat.files.marks import Vocabulary
@@ -14,6 +16,7 @@ from schemas.errors import BadInput
 from schemas.gate import Verdict
 from schemas.labels import Label
 from schemas.settings import Settings, load_settings
+from schemas.settings.gate import Criterion
 from workers.review.imports import import_labels
 
 log = logging.getLogger(__name__)
@@ -40,20 +43,21 @@ async def run(args: argparse.Namespace) -> int:
 
 
 async def _import(args: argparse.Namespace, settings: Settings) -> None:
-    # The whole file is read first, so that a bad row publishes nothing.
-    labels = _read(args, settings)
     async with connect(settings) as process:
-        imported = await import_labels(process.scorecard, labels, args.draft)
+        criteria = (await open_rubrics(process)).history.live
+        # The whole file is read first, so that a bad row publishes nothing.
+        labels, told = _read(args, criteria), {name: each.guideline_version for name, each in criteria.items()}
+        imported = await import_labels(process.scorecard, labels, args.draft, guideline_versions=told)
     print(printable(imported.summary()), file=sys.stderr)
 
 
-def _read(args: argparse.Namespace, settings: Settings) -> list[Label]:
-    vocabulary = Vocabulary(settings.criteria, scales={name: one.labels for name, one in settings.criteria.items()})
-    in_file = label_file(args.file, args, list(settings.criteria), vocabulary)
+def _read(args: argparse.Namespace, criteria: Mapping[str, Criterion]) -> list[Label]:
+    vocabulary = Vocabulary(criteria, scales={name: one.labels for name, one in criteria.items()})
+    in_file = label_file(args.file, args, list(criteria), vocabulary)
     if not (labels := list(in_file)):
         raise BadInput(f"{args.file} holds no labels")
-    if unknown := [name for name in vocabulary.marks if settings.criteria and name not in settings.criteria]:
-        log.warning("%s: the settings have no criterion %s", args.file, quoted(unknown))
+    if unknown := [name for name in vocabulary.marks if criteria and name not in criteria]:
+        log.warning("%s: there is no criterion %s", args.file, quoted(unknown))
     return labels
 
 

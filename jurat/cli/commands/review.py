@@ -88,7 +88,7 @@ async def _export(process: Process, queue: ReviewQueue, args: argparse.Namespace
     if not (args.round or samples):
         raise BadInput("there is no round to export; `jurat review start` draws one")
     round_id = args.round or samples[-1]
-    rows = await sheet_rows(queue, round_id, process.rubrics.history.live, process.rubrics.history.live)
+    rows = await sheet_rows(queue, round_id, process.rubrics.history.live)
     write_rows(args.output, rows, HEADER, as_csv=True)
     print(f"Wrote {len(rows):,} rows of {printable(round_id)}. Give each rater a copy of their own.", file=sys.stderr)
 

@@ -19,6 +19,7 @@ from jurat.files.layout import quoted
 from monitoring.scorecard.benchmark import Benchmark, build_benchmark
 from schemas.errors import BadInput, describe
 from schemas.settings import Settings, load_settings
+from schemas.settings.embedded import CHECKER
 from schemas.settings.tuning import TuningSettings
 from workers.rubrics.configured import rubrics_for_files
 from workers.rubrics.lineage import Version
@@ -89,6 +90,12 @@ def _with_options(settings: Settings, args: argparse.Namespace) -> Settings:
     return settings
 
 
+def _tables(settings: Settings) -> list[str]:
+    """The checker is tuned with no other model."""
+    named = [each.judge for each in settings.criteria.values() if each.judge != CHECKER]
+    return [*named, *TUNING_ROLES] if named or not settings.criteria else []
+
+
 def _require_enough(benchmarks: Mapping[str, Benchmark], settings: Settings) -> None:
     shortfalls = {name: benchmark.shortfall(settings.tuning) for name, benchmark in benchmarks.items()}
     if all(shortfalls.values()):
@@ -98,7 +105,7 @@ def _require_enough(benchmarks: Mapping[str, Benchmark], settings: Settings) -> 
 
 async def _on_files(args: argparse.Namespace, settings: Settings, show: Show) -> None:
     names = list(chosen_criteria(args.criterion, settings.criteria))
-    _, labelled = read_labelled(args.items, args.labels, args, settings, "sampled")
+    _, labelled = read_labelled(args.items, args.labels, args, settings.criteria, "sampled")
     in_file = list(dict.fromkeys(label.criterion for _, label in labelled))
     if not (names := [name for name in names if name in in_file]):
         raise BadInput(f"the labels are on {quoted(in_file)}; add [criteria.NAME] with its guideline to the settings")
@@ -108,7 +115,7 @@ async def _on_files(args: argparse.Namespace, settings: Settings, show: Show) ->
         newest = max(label.guideline_version or 0 for _, label in labelled if label.criterion == name)
         benchmarks[name] = build_benchmark(name, settings.criteria[name], labelled, settings.tuning, newest)
     _require_enough(benchmarks, settings)
-    tables = [*settings.judge_tables, *TUNING_ROLES]
+    tables = _tables(settings)
     async with open_models(settings, tables) as models:
         rubrics = rubrics_for_files(settings, models.judge_models(), tuned)
         if unknown := [name for name in in_file if name not in settings.criteria]:
@@ -116,7 +123,7 @@ async def _on_files(args: argparse.Namespace, settings: Settings, show: Show) ->
         with closing(ReplyCache(settings)) as cache:
             if args.fresh:
                 cache.empty()
-            at_once = max(models.role(role).settings.concurrency for role in tables)
+            at_once = max((models.role(table).settings.concurrency for table in tables), default=1)
             budget = Budget(lambda: at_once, settings.tuning.max_calls, settings.tuning.max_cost)
             tuning_models = TuningModels(models, cache, budget, background=False)
             for name, benchmark in benchmarks.items():
@@ -129,7 +136,7 @@ async def _live(args: argparse.Namespace, settings: Settings, show: Show) -> Non
     from workers.tuning.pace import Pace
 
     by = person(args)
-    async with connect(settings, [*settings.judge_tables, *TUNING_ROLES]) as process:
+    async with connect(settings, _tables(settings)) as process:
         store, pace = await open_rubrics(process, to_judge=True), Pace(process.runtime, process.kafka, settings)
         rubrics = chosen_criteria(args.criterion, store.history.live)
         benchmarks = await live_benchmarks(process.scorecard, rubrics, settings.tuning)

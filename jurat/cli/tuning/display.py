@@ -1,16 +1,23 @@
 """Rubrics and the evidence for them, as the commands show them."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from jurat.cli.output import print_table, printable
 from schemas.estimate import Estimate
-from schemas.rubrics import Evidence, Rubric
+from schemas.rubrics import Evidence, Rubric, Spend
 from workers.rubrics.text import rubric_text
 
 if TYPE_CHECKING:
     from workers.views.shadow import Shadowing
 
 _LISTED = 10
+_SPEND: dict[str, Callable[[Spend], str]] = {
+    "judge": lambda spend: spend.judge,
+    "cost of 1,000 verdicts": lambda spend: f"{spend.cost_per_1000:.3g}" if spend.cost_per_1000 else "no price",
+    "tokens for a verdict": lambda spend: f"{spend.tokens_per_verdict:,.0f}",
+    "median latency": lambda spend: f"{spend.median_seconds:.2f} s",
+}
 
 
 def say(*lines: str) -> None:
@@ -25,14 +32,20 @@ def print_evidence(evidence: Evidence) -> None:
     rows = [
         (
             name.replace("_", " "),
-            _shown(before),
-            _shown(evidence.after[name]),
+            _shown(evidence.before.get(name)),
+            _shown(after),
             _shown(evidence.difference.get(name), "+"),
-            before.n,
+            after.n,
         )
-        for name, before in evidence.before.items()
+        for name, after in evidence.after.items()
     ]
-    print_table(("on the test split", "before ", "after ", "paired difference ", "n "), rows)
+    before, after = evidence.spend.get("before"), evidence.spend.get("after")
+    for title, show in _SPEND.items() if after else ():
+        rows.append(
+            (title, show(before) if before else "-", show(after) if after else "-", "", sum(evidence.splits.values()))
+        )
+    where = "on the benchmark" if "all" in evidence.splits else "on the test split"
+    print_table((where, "before ", "after ", "paired difference ", "n "), rows)
     if evidence.caution:
         say("", evidence.caution)
     for title, count, flips in (
@@ -46,7 +59,10 @@ def print_evidence(evidence: Evidence) -> None:
             ]
             header = ("id", "people", "before", "after", "text", "reason after")
             print_table(header, listed, _counted(title, count, len(listed)))
-    spent = f"{evidence.rounds} round{'s' * (evidence.rounds != 1)}, {evidence.calls:,} model calls"
+    spent = (
+        f"{evidence.rounds} round{'s' * (evidence.rounds != 1)}, " * bool(evidence.rounds)
+        + f"{evidence.calls:,} model calls"
+    )
     spent += f", costing {evidence.cost:.4g}" if evidence.cost else ""
     say(
         "",

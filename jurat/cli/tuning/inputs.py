@@ -1,6 +1,7 @@
 """Labelled texts from files."""
 
 import argparse
+from collections.abc import Mapping
 
 from jurat.cli.label_options import label_file
 from jurat.files.benchmark import read_drafts
@@ -10,22 +11,30 @@ from monitoring.scorecard.benchmark import labelled_drafts
 from monitoring.scorecard.join import naming_their_items
 from schemas.errors import BadInput
 from schemas.labels import Item, Label, Source
-from schemas.settings import Settings
+from schemas.settings.gate import Criterion
 
 _ITEM_FIELDS = {"item_id": "id"} | {name: name for name in ("id", "text", "context", "generator", "attempt", "source")}
 _NOT_OF_LABELS = ("id", "context", "source")
 
 
 def read_labelled(
-    items_path: str, labels_path: str | None, args: argparse.Namespace, settings: Settings, source: Source | None
+    items_path: str,
+    labels_path: str | None,
+    args: argparse.Namespace,
+    criteria: Mapping[str, Criterion],
+    source: Source | None,
 ) -> tuple[list[Item], list[tuple[Item | None, Label]]]:
     """The texts, and each rater's last label on each, with its text."""
-    items, labels = read_texts_and_labels(items_path, labels_path, args, settings, source)
+    items, labels = read_texts_and_labels(items_path, labels_path, args, criteria, source)
     return items, labelled_drafts(items, labels, args.draft)
 
 
 def read_texts_and_labels(
-    items_path: str, labels_path: str | None, args: argparse.Namespace, settings: Settings, source: Source | None
+    items_path: str,
+    labels_path: str | None,
+    args: argparse.Namespace,
+    criteria: Mapping[str, Criterion],
+    source: Source | None,
 ) -> tuple[list[Item], list[Label]]:
     """Each label names its text by a fingerprint. With no `labels_path`, the labels are in the file of texts."""
     one_file = labels_path in (None, items_path)
@@ -34,9 +43,9 @@ def read_texts_and_labels(
     columns = {field: header for field, header in args.columns.items() if field not in _NOT_OF_LABELS}
     if one_file and "id" in args.columns:
         columns["item_id"] = args.columns["id"]
-    vocabulary = Vocabulary(settings.criteria, scales={name: one.labels for name, one in settings.criteria.items()})
+    vocabulary = Vocabulary(criteria, scales={name: one.labels for name, one in criteria.items()})
     options = argparse.Namespace(**vars(args) | {"columns": columns})
-    file = label_file(labels_path or items_path, options, list(settings.criteria), vocabulary)
+    file = label_file(labels_path or items_path, options, list(criteria), vocabulary)
     if not (labels := list(file)):
         raise BadInput(f"{labels_path or items_path} holds no labels")
     of_items = {

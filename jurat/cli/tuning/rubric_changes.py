@@ -18,6 +18,7 @@ from schemas.rubrics import JudgeModel, Rubric
 from schemas.settings import Settings
 from workers.rubrics.configured import with_words_of
 from workers.rubrics.lineage import Version
+from workers.rubrics.merge import edited
 from workers.rubrics.notices import say_what_differs
 from workers.rubrics.rubric_store import RubricStore, event_of, signed
 from workers.rubrics.text import rubric_diff
@@ -37,7 +38,7 @@ async def propose(process: Process, store: RubricStore, args: argparse.Namespace
     if given:
         start = with_words_of(live, given.definition)
     if args.model or args.judge:
-        start = start.model_copy(update={"judge": await _judge(process.settings, live, args.judge, args.model)})
+        start = edited(start, {"judge": await _judge(process.settings, live, args.judge, args.model)})
     elif guideline is None and not (given or args.rule or args.drop_rule or args.drop_anchor):
         process.settings.require_criteria()
         start = (await startup_of(process, as_judge=True)).wanted(lineage)
@@ -45,12 +46,13 @@ async def propose(process: Process, store: RubricStore, args: argparse.Namespace
     if not all(added):
         raise BadInput("a rule is blank")
 
-    rubric = start.model_copy(
-        update={
+    rubric = edited(
+        start,
+        {
             "guideline": start.guideline if guideline is None else guideline.strip(),
             "rules": tuple(dict.fromkeys([*_without(start.rules, args.drop_rule, "rule"), *added])),
             "anchors": tuple(_without(start.anchors, args.drop_anchor, "anchor")),
-        }
+        },
     )
     evidence = given.evidence if given else None
     if given and evidence and given.diff != "\n".join(rubric_diff(live, rubric)):

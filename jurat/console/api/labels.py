@@ -15,7 +15,7 @@ from schemas.access import Grant
 from schemas.errors import BadInput
 from schemas.labels import Label
 from schemas.names import folded
-from schemas.settings.gate import Criterion
+from schemas.rubrics import Rubric
 from schemas.topics import Topic
 from workers.review.tasks import fault_in
 
@@ -38,7 +38,7 @@ async def post_labels(request: web.Request) -> web.Response:
     return json_response(LabelsAccepted(accepted=len(labels)), 202)
 
 
-def _admit_label(person: Grant, criteria: Mapping[str, Criterion], fields: Any) -> Label:
+def _admit_label(person: Grant, criteria: Mapping[str, Rubric], fields: Any) -> Label:
     label = Label.admit_fields({"rater": person.name} | fields if isinstance(fields, dict) else fields)
     if folded(label.rater) != folded(person.name):
         raise BadInput(f"rater: this token labels as {person.name!r}; leave the field out")
@@ -48,4 +48,5 @@ def _admit_label(person: Grant, criteria: Mapping[str, Criterion], fields: Any) 
         raise BadInput(f"criterion: must be one of {', '.join(criteria)}")
     if fault := fault_in(criteria[label.criterion], label.label, label.rationale):
         raise BadInput(f"{label.criterion} {fault}")
-    return label
+    told = label.guideline_version or criteria[label.criterion].guideline_version
+    return label.model_copy(update={"guideline_version": told})

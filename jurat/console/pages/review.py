@@ -15,9 +15,9 @@ from schemas.assignments import Flag, Skip
 from schemas.labels import Item, Label
 from schemas.limits import too_long
 from schemas.record import Mark
-from schemas.settings.gate import Criterion
+from schemas.rubrics import Rubric
 from workers.review.review_queue import ReviewQueue
-from workers.review.tasks import Task, fault_in
+from workers.review.tasks import Task, facts_for_raters, fault_in
 from workers.views.assignments import Note
 
 _ANSWERS_ON_A_PAGE = 50
@@ -27,9 +27,7 @@ routes = web.RouteTableDef()
 
 class Question(NamedTuple):
     name: str
-    criterion: Criterion
-    guideline: str
-    guideline_version: int
+    criterion: Rubric
     mark: Mark | None
     rationale: str
 
@@ -87,7 +85,11 @@ async def post_task(request: web.Request) -> web.Response:
 
     labels: list[Label] = [
         task.label(
-            each.name, rater, each.mark, each.rationale, number(form, f"version.{each.name}") or each.guideline_version
+            each.name,
+            rater,
+            each.mark,
+            each.rationale,
+            number(form, f"version.{each.name}") or each.criterion.guideline_version,
         )
         for each in questions
         if each.mark is not None and not skipping
@@ -115,13 +117,10 @@ async def _task_of(request: web.Request) -> tuple[ReviewQueue, Task, Item]:
 async def _questions(request: web.Request, given: Mapping[str, str]) -> list[Question]:
     """Each criterion, with the answer that a form's fields give."""
     services = services_of(request)
-    rubrics = services.rubrics.history.live
     return [
         Question(
             name,
             criterion,
-            rubrics[name].guideline,
-            rubrics[name].guideline_version,
             next((mark for mark in criterion.labels if str(mark) == given.get(f"label.{name}")), None),
             given.get(f"rationale.{name}", ""),
         )
@@ -149,7 +148,7 @@ async def _show(
         status=status,
         task=task.key,
         text=item.text,
-        context=item.context,
+        context=facts_for_raters(item, services_of(request).criteria),
         questions=questions,
         correcting=task.is_answered_by(rater),
         previous=earlier[0] if earlier else None,

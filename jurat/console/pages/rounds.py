@@ -70,7 +70,7 @@ async def post_close(request: web.Request) -> web.Response:
 @routes.get("/rounds/sheet")
 async def get_sheet(request: web.Request) -> web.Response:
     services, round_id, sheet = services_of(request), request.query.get("round", ""), io.StringIO()
-    rows = await sheet_rows(await services.queue.refresh(), round_id, services.criteria, services.rubrics.history.live)
+    rows = await sheet_rows(await services.queue.refresh(), round_id, services.criteria)
     await asyncio.to_thread(write_csv, sheet, rows, HEADER)
     headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(round_id, safe='')}.csv"}
     return web.Response(text=sheet.getvalue(), content_type="text/csv", headers=headers)

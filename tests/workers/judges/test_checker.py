@@ -11,12 +11,12 @@ import pytest
 from huggingface_hub import snapshot_download
 
 from schemas.errors import BadInput, Unavailable
-from workers.judges.checker import CannotCheck, Checker
-from workers.judges.checker.classifier import load_classifier
-from workers.judges.checker.languages import Languages
-from workers.judges.checker.reader import MAX_FACTS, MAX_SENTENCES, Reader
-from workers.judges.checker.sentences import facts, sentences
-from workers.judges.checker.windows import Windows
+from workers.model.checker import CannotCheck, Checker
+from workers.model.checker.classifier import load_classifier
+from workers.model.checker.languages import Languages
+from workers.model.checker.reader import MAX_FACTS, MAX_SENTENCES, Reader
+from workers.model.checker.sentences import facts, sentences
+from workers.model.checker.windows import Windows
 
 pytestmark = pytest.mark.xdist_group("checker")
 
@@ -186,7 +186,7 @@ async def test_the_models_process_outlives_a_cancelled_check_and_is_replaced_if_
             with pytest.raises(CannotCheck, match=cause):
                 await checker.check(text, context)
 
-        [child] = [one for one in psutil.Process().children() if "workers.judges.checker.child" in one.cmdline()]
+        [child] = [one for one in psutil.Process().children() if "workers.model.checker.child" in one.cmdline()]
         assert time.process_time() - spent < child.cpu_times().user
         child.kill()
         with pytest.raises(Unavailable, match="status -9"):

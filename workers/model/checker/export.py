@@ -1,4 +1,4 @@
-"""Writes `graphs/` from the DeBERTa code of transformers: `python -m workers.judges.checker.export`.
+"""Writes `graphs/` from the DeBERTa code of transformers: `python -m workers.model.checker.export`.
 
 It needs torch, transformers and onnxscript, and downloads no model.
 """
@@ -9,7 +9,7 @@ import onnx
 import torch
 from transformers import DebertaV2Config, DebertaV2ForSequenceClassification
 
-from workers.judges.checker.deberta import GRAPHS, INPUT_WEIGHTS, SHARED_CONFIG, SIZE_KEYS, SIZES
+from workers.model.checker.deberta import GRAPHS, INPUT_WEIGHTS, SHARED_CONFIG, SIZE_KEYS, SIZES
 
 
 def graph_without_weights(size: tuple[int, ...]) -> bytes:

@@ -8,7 +8,7 @@ from itertools import groupby
 import numpy as np
 
 from monitoring.screens.words import stem, words
-from workers.judges.checker.sentences import Fact
+from workers.model.checker.sentences import Fact
 
 # Once a window holds a word, further facts with that word are worth this share of what they were.
 REPEAT_WORTH = 0.5

@@ -13,7 +13,7 @@ from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from monitoring.statistics.estimate import Floats
 from schemas.errors import BadInput, Unavailable
-from workers.judges.checker.deberta import Deberta, graph_for
+from workers.model.checker.deberta import Deberta, graph_for
 
 SUPPORTED = ("entailment", "entailed", "supported", "supports", "consistent", "grounded", "faithful", "factual")
 CONTRADICTED = ("contradiction", "contradicted", "refuted", "refutes")
@@ -73,7 +73,7 @@ def _network(model: str, config: Mapping[str, Any], threads: int) -> Network:
             f"{model} is not a DeBERTa-v3 with model.safetensors and tokenizer.json, so the checker needs more "
             "to run it: pip install torch transformers"
         )
-    from workers.judges.checker.any_classifier import AnyClassifier
+    from workers.model.checker.any_classifier import AnyClassifier
 
     folder = _folder(model, ["model*.safetensors"])
     if not any(folder.glob("*.safetensors")):

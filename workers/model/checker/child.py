@@ -1,4 +1,4 @@
-"""The checker's process: `python -m workers.judges.checker.child MODEL THREADS LANGUAGE…`.
+"""The checker's process: `python -m workers.model.checker.child MODEL THREADS LANGUAGE…`.
 
 Each line of input is `[text, context]`, or `null` to load the model only. Each gets one line of output:
 `[null, result]` or `[name of the error, message]`.
@@ -11,8 +11,8 @@ from contextlib import redirect_stdout
 
 from cachetools import LRUCache
 
-from workers.judges.checker.errors import REPORTED
-from workers.judges.checker.reader import Reader
+from workers.model.checker.errors import REPORTED
+from workers.model.checker.reader import Reader
 
 # A revision keeps most of its sentences, so their scores are kept. This many take about 15 MB.
 CACHED_SCORES = 32_768

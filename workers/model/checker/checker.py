@@ -14,10 +14,9 @@ from importlib.util import find_spec
 from typing import Any
 
 from schemas.errors import BadInput, Unavailable
-from workers.judges.checker.errors import REPORTED, CannotCheck
-from workers.judges.checker.result import Checked
-
-DEFAULT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+from schemas.settings.embedded import DEFAULT_CHECKER
+from workers.model.checker.errors import REPORTED, CannotCheck
+from workers.model.checker.result import Checked
 
 _EXTRA = ("huggingface_hub", "onnxruntime", "py3langid", "safetensors", "sentencex", "tokenizers")
 
@@ -28,7 +27,7 @@ class Checker:
     `model` is a Hugging Face classifier or a folder. `languages` are the ISO 639-1 codes of what that model reads.
     """
 
-    def __init__(self, model: str = DEFAULT_MODEL, threads: int = 1, languages: Sequence[str] = ("en",)) -> None:
+    def __init__(self, model: str = DEFAULT_CHECKER, threads: int = 1, languages: Sequence[str] = ("en",)) -> None:
         if missing := [name for name in _EXTRA if find_spec(name) is None]:
             raise BadInput(
                 f"the checker needs {', '.join(missing)}: install Jurat with its `checker` extra "
@@ -82,7 +81,7 @@ class Checker:
         if self._child is None or self._child.returncode is not None:
             # Its own session keeps Ctrl-C from it. It ends when its input closes, however this process dies.
             self._child = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", "workers.judges.checker.child", *self._arguments),
+                *(sys.executable, "-P", "-m", "workers.model.checker.child", *self._arguments),
                 stdin=PIPE,
                 stdout=PIPE,
                 start_new_session=True,

@@ -10,12 +10,12 @@ import orjson
 from scipy.special import softmax
 
 from monitoring.screens.overlap import text_features
-from workers.judges.checker.classifier import load_classifier
-from workers.judges.checker.errors import CannotCheck
-from workers.judges.checker.languages import Languages
-from workers.judges.checker.result import Checked, Claim, Scores, summarise
-from workers.judges.checker.sentences import Fact, facts, sentences
-from workers.judges.checker.windows import Windows
+from workers.model.checker.classifier import load_classifier
+from workers.model.checker.errors import CannotCheck
+from workers.model.checker.languages import Languages
+from workers.model.checker.result import Checked, Claim, Scores, summarise
+from workers.model.checker.sentences import Fact, facts, sentences
+from workers.model.checker.windows import Windows
 
 MAX_SENTENCES = 64
 MAX_FACTS = 30_000
