@@ -83,7 +83,8 @@ def test_settings_examples_are_accepted(page):
 @pages_with("json")
 def test_record_examples_are_accepted(page):
     for block in blocks(page, "json"):
-        assert (Decision if '"outcome"' in block else Label if '"rater"' in block else DriftEvent).decode(
+        kind = Decision if '"outcome"' in block else Label if '"rater"' in block else DriftEvent
+        assert kind.decode(
             block.encode()
         )
 
