@@ -84,9 +84,7 @@ def test_settings_examples_are_accepted(page):
 def test_record_examples_are_accepted(page):
     for block in blocks(page, "json"):
         kind = Decision if '"outcome"' in block else Label if '"rater"' in block else DriftEvent
-        assert kind.decode(
-            block.encode()
-        )
+        assert kind.decode(block.encode())
 
 
 def test_every_setting_is_documented():
