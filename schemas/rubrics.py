@@ -99,6 +99,8 @@ class SettingsSeen(Record):
     """What a starting process found in its settings. The same again, as from a stale file, proposes nothing."""
 
     kind: Literal["settings"] = "settings"
+    action: Literal["settings_read"] = "settings_read"
+    by: Name
     installation: str | None = None
     whole: str | None = Field(None, description="A hash of all the criteria and rules, if a judge read them.")
     rubrics: dict[str, Rubric] = Field({}, description="The criteria that were news, as the settings gave them.")

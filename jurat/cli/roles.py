@@ -36,7 +36,7 @@ def _judge(process: Process) -> Serving:
     from workers.gate.live_gate import LiveGate
 
     gate = LiveGate(process.rubrics, process.settings.gate.max_revisions, process.models)
-    startup = Startup(process.rubrics, process.settings, process.models.judge_models())
+    startup = Startup(process.rubrics, process.settings, process.models.judge_models(), as_judge=True)
     return judge.serve(
         process.runtime, process.kafka, gate, startup.fill_in, process.rubrics.history.erased, process.views_dir
     )

@@ -29,7 +29,7 @@ async def serve_roles(process: Process, roles: Sequence[str]) -> None:
     runtime, kafka, ops = process.runtime, process.kafka, process.settings.ops
     async with asyncio.TaskGroup() as tasks:
         if any(ROLES[role].uses_rubrics for role in roles):
-            startup = await startup_of(process, as_judge="judge" in roles)
+            startup = await startup_of(process, "judge" in roles, any(ROLES[role].judges for role in roles))
             await startup.propose()
             say_what_differs(startup)
             # A cached reply may quote an id that is erased.

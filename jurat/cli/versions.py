@@ -29,10 +29,12 @@ async def open_rubrics(process: Process, to_judge: bool = False) -> RubricStore:
     return process.rubrics
 
 
-async def startup_of(process: Process, as_judge: bool) -> Startup:
-    judges = await judge_models(process.settings) if as_judge else {}
+async def startup_of(process: Process, as_judge: bool, to_judge: bool = False) -> Startup:
+    judges = await judge_models(process.settings) if as_judge or to_judge else {}
     trying = await trying_out(process)
-    return Startup(process.rubrics, process.settings, judges, trying, may_revert=trying and process.broker == "own")
+    return Startup(
+        process.rubrics, process.settings, judges, as_judge, trying, may_revert=trying and process.broker == "own"
+    )
 
 
 async def judge_models(settings: Settings) -> Mapping[str, JudgeModel]:

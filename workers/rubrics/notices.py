@@ -26,11 +26,11 @@ def say_what_differs(startup: Startup) -> None:
     for name, lineage in startup.store.history.lineages.items():
         live, given = lineage.live.rubric, startup.described.get(name)
         parts = changed_parts(live, startup.wanted(lineage)) if given else []
-        parts = [part for part in parts if startup.judges or part != "judge"]
+        parts = [part for part in parts if startup.as_judge or part != "judge"]
         if (version := lineage.from_settings) and version.status == "candidate":
             log.warning("%s", waits_for_approval(startup.store, version))
             parts = [part for part in parts if part not in changed_parts(live, version.rubric)]
-        elif startup.judges and not given and not live.removed:
+        elif startup.as_judge and not given and not live.removed:
             parts = ["use, since they do not have this criterion"]
         if parts:
             log.warning(

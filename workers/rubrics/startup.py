@@ -15,14 +15,14 @@ from functools import partial
 from typing import TypeVar
 
 from schemas.errors import BadInput
-from schemas.rubrics import PRODUCT_RULES, JudgeModel, Rubric, RubricEvent, SettingsSeen
+from schemas.rubrics import PRODUCT_RULES, JudgeModel, Origin, Rubric, RubricEvent, SettingsSeen
 from schemas.settings import Settings
 from schemas.settings.gate import ProductRules
 from schemas.topics import Topic
 from workers.rubrics.configured import as_configured, configured_rubrics, rules_as_rubric, with_edit, with_new_rules
 from workers.rubrics.history import RubricHistory
 from workers.rubrics.lineage import Lineage, Version
-from workers.rubrics.merge import changed_parts
+from workers.rubrics.merge import changed_parts, edited
 from workers.rubrics.rubric_store import RubricStore, event_of, proposal, waiting
 
 T = TypeVar("T")
@@ -51,8 +51,9 @@ class Startup:
     store: RubricStore
     settings: Settings
     judges: Mapping[str, JudgeModel] = field(default_factory=dict)
-    """The model of each table, if this process speaks for the judge role. Only then does it propose a model or a
-    removal, because the other roles may run with settings of their own."""
+    """The model of each table, if this process uses judge models."""
+    as_judge: bool = False
+    """Only the judge role proposes a model or a removal, because the others may run with settings of their own."""
     trying_out: bool = False
     """Edits go live at once."""
     may_revert: bool = False
@@ -60,8 +61,10 @@ class Startup:
 
     def __post_init__(self) -> None:
         self._history = self.store.history
-        self._criteria = configured_rubrics(self.settings, self.judges)
-        self.described = self._criteria | ({PRODUCT_RULES: rules_as_rubric(self.settings.gate)} if self.judges else {})
+        self._criteria = configured_rubrics(self.settings, self.judges if self.as_judge else {})
+        self.described = self._criteria | (
+            {PRODUCT_RULES: rules_as_rubric(self.settings.gate)} if self.as_judge else {}
+        )
         """What these settings have a say in."""
 
     async def fill_in(self) -> None:
@@ -70,7 +73,8 @@ class Startup:
         for name, rubric in self._criteria.items() if not self._history.lineages else ():
             await self.store.write(name, partial(_creation, rubric))
         for name in list(self._history.lineages) if not self._history.unreadable else ():
-            await self.store.write(name, self._completion)
+            while await self.store.write(name, self._completion):
+                pass
 
     async def propose(self) -> None:
         await self.fill_in()
@@ -84,12 +88,12 @@ class Startup:
             if (lineage := self._history.lineages.get(name)) and self._is_news(lineage, rubric):
                 news[name] = rubric = _with_known_model(lineage, rubric)
                 await self.store.write(name, partial(self._edit, _last_configured(lineage), rubric))
-        whole = _digest(self.described) if self.judges else None
+        whole = _digest(self.described) if self.as_judge else None
         if new_whole := bool(whole) and whole not in self._seen([each.whole for each in self._history.settings_seen]):
             for name in self._history.live.keys() - self._criteria.keys():
                 news[name] = await self._remove(self._history.lineage(name))
         if news or new_whole or self.settings.installation not in (None, self._history.installation):
-            seen = SettingsSeen(installation=self.settings.installation, whole=whole, rubrics=news)
+            seen = SettingsSeen(by=SETTINGS, installation=self.settings.installation, whole=whole, rubrics=news)
             await self.store.follower.publish(Topic.RUBRICS, [seen])
 
     def proposed(self) -> list[Version]:
@@ -114,7 +118,7 @@ class Startup:
         return known[-1:] if self.may_revert else known
 
     def _is_news(self, lineage: Lineage, rubric: Rubric) -> bool:
-        unknown = [] if self.judges else ["judge"]
+        unknown = [] if self.as_judge else ["judge"]
         return all(changed_parts(each, rubric) not in ([], unknown) for each in self._seen([*lineage.configured]))
 
     def _completion(self, lineage: Lineage) -> RubricEvent | None:
@@ -124,9 +128,19 @@ class Startup:
         if live.judge is None and given:
             return event_of(lineage, "completed", SETTINGS, "The settings gave the model and the scale.", rubric=given)
         if live.judge is None:
-            gone = self.judges and not live.removed
+            gone = self.as_judge and not live.removed
             return event_of(lineage, "removed", SETTINGS, "The criterion is not in the settings.") if gone else None
-        for judge in (version.rubric.judge for version in lineage.versions.values()):
+        # Until a judge has started, another role may name the model, and the first judge has the last word.
+        first = not any(each.whole for each in self._history.settings_seen)
+        if (
+            first
+            and self.as_judge
+            and given
+            and live.model
+            and given.judge != live.judge == lineage.version(1).rubric.judge
+        ):
+            return _at_once(lineage, edited(live, {"judge": given.judge}), "The first judge has another model.", None)
+        for judge in (version.rubric.judge for version in lineage.versions.values()) if first or self.as_judge else ():
             if judge and not judge.name and (model := self.judges.get(judge.table)):
                 named = live.model_copy(update={"judge": model})
                 return event_of(lineage, "completed", SETTINGS, f"The judge model is {model.name}.", rubric=named)
@@ -168,10 +182,9 @@ def _creation(rubric: Rubric, lineage: Lineage) -> RubricEvent | None:
     )
 
 
-def _at_once(lineage: Lineage, rubric: Rubric, note: str) -> RubricEvent:
-    return proposal(lineage, rubric, lineage.live.number, "settings", SETTINGS, note).model_copy(
-        update={"action": "applied"}
-    )
+def _at_once(lineage: Lineage, rubric: Rubric, note: str, origin: Origin | None = "settings") -> RubricEvent:
+    event = proposal(lineage, rubric, lineage.live.number, "settings", SETTINGS, note)
+    return event.model_copy(update={"action": "applied", "origin": origin})
 
 
 def _last_configured(lineage: Lineage) -> Rubric:

@@ -10,6 +10,7 @@ from aiokafka.consumer.fetcher import OffsetResetStrategy
 from faust.app.base import BootStrategy
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
+from mode.threads import WorkerThread
 
 from schemas.topics import Entry
 from workers.stream.batches import NEVER_MS, commit_can_wait
@@ -24,7 +25,18 @@ class Batch(Message):
     entries: Sequence[Entry]
 
 
+class _DaemonThread(WorkerThread):
+    """Faust cannot stop a consumer's thread that is still starting, and that must not keep the process alive."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.daemon = True
+
+
 class Consumer(driver.Consumer):
+    def _new_consumer_thread(self) -> driver.AIOKafkaConsumerThread:
+        return driver.AIOKafkaConsumerThread(self, loop=self.loop, beacon=self.beacon, Worker=_DaemonThread)
+
     async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:
         fetched = await super()._getmany(active_partitions, timeout)
         return {partition: [entries] for partition, entries in fetched.items()}

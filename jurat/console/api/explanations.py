@@ -29,7 +29,7 @@ routes = web.RouteTableDef()
 async def post_explanations(request: web.Request) -> web.Response:
     services, wait = services_of(request), _wait_seconds(request.query.get("wait"))
     async with asyncio.timeout(CONFIRM_SECONDS):
-        scope, history = await scope_of(request), await services.rubrics.follower.ready()
+        scope, history = scope_of(request), await services.rubrics.follower.ready()
     sent, single = await read_body(request, scope.admit)
     erased = {each.id for each in sent if history.erased(each.id)}
     kept = [each for each in sent if each.id not in erased]
@@ -77,7 +77,7 @@ def _wait_seconds(given: str | None) -> float:
 async def get_decision(request: web.Request) -> web.Response:
     id = request.match_info["id"]
     async with asyncio.timeout(CONFIRM_SECONDS):
-        services, scope = services_of(request), await scope_of(request)
+        services, scope = services_of(request), scope_of(request)
         if (await services.rubrics.follower.ready()).erased(id):
             raise web.HTTPGone(text=ERASED)
         traffic = services.traffic

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 from aiohttp import web
 
 from jurat.console.guard import PERSON
-from jurat.console.services import services_of
 from schemas.gate import Explanation
 
 
@@ -23,20 +22,13 @@ class Scope(NamedTuple):
         explanation = Explanation.admit_fields(fields)
         if self.covers(explanation.generator):
             return explanation
-        if not self.generators:
-            raise web.HTTPUnauthorized(
-                text="generator: send this generator's token, or leave the field out",
-                headers={"WWW-Authenticate": "Bearer"},
-            )
         raise web.HTTPForbidden(
-            text=f"generator: this token submits for {', '.join(map(repr, self.generators))}, and not for "
+            text=f"generator: this token submits for {', '.join(map(repr, self.generators or ()))}, and not for "
             f"{explanation.generator!r}; `jurat token create --generator` makes one for other names"
         )
 
 
-async def scope_of(request: web.Request) -> Scope:
-    if grant := request.get(PERSON):
-        return Scope(None if grant.role == "approver" else grant.generators or (grant.name,))
-    # Once a generator has had a token, a request must not gain anything by leaving its token out.
-    access = await services_of(request).access.ready()
-    return Scope(() if any(each.role == "generator" for each in access.grants(ended=True)) else None)
+def scope_of(request: web.Request) -> Scope:
+    """A request with no token is let in only from the console's own machine, whose programs are trusted."""
+    grant = request.get(PERSON)
+    return Scope(grant.generators or (grant.name,) if grant and grant.role == "generator" else None)

@@ -21,13 +21,12 @@ async def test_a_generator_submits_and_reads_only_in_its_own_name(site):
             assert all(each.status == 200 or "Secret" not in each.html for each in replies)
             return [each.status for each in replies]
 
-        assert await statuses(stranger) == [401, 200, 202, 200]
         a, b = await console.visitor("a", "generator"), await console.visitor("b", "generator")
         made = await site.run("token", "create", "team", "--role", "generator", "--generator", "c", "--generator", "b")
         team = Visitor(stranger.session, stranger.url, made.out.strip())
 
         assert await statuses(a) == [404, 409, 403, 200]
-        assert await statuses(stranger) == [401, 409, 401, 200]
+        assert await statuses(stranger) == [401, 200, 202, 200]
         for allowed in (b, team, await console.visitor("editor-1", "approver")):
             assert await statuses(allowed) == [200, 200, 202, 200]
         assert (await a.get("/v1/decisions/nobodys")).status == 200

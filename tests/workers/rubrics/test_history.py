@@ -221,3 +221,13 @@ async def test_repeats_and_junk_change_nothing_and_an_unchanged_rubric_is_the_sa
         replay.read([values[2], b"junk", None, unknown, *values, *values])
         assert list(replay.lineages) == ["grounded"]
         assert replay.lineage("grounded").events == store.history.lineage("grounded").events
+
+
+async def test_the_first_judge_overrules_a_model_that_another_role_named(site):
+    site.configure(models={"judge": {"name": "the monitor's"}})
+    async with site.runtime() as monitor:
+        await (await startup_of(monitor, as_judge=False, to_judge=True)).propose()
+        assert monitor.rubrics.history.live["grounded"].model == "the monitor's"
+    site.configure(models={"judge": None})
+    async with judge_starts(site) as store:
+        assert (store.history.live["grounded"].model, store.history.candidates()) == ("scripted", [])
