@@ -26,7 +26,7 @@ from workers.model.checker.reader import Reader
 from workers.model.checker.result import Scores
 
 DATA_SETS = ("begin", "defacto", "ragtruth-qa")
-TEXTS, TEST_TEXTS, SPLITS = 500, 200, 20
+TEST_TEXTS, SPLITS = 200, 20
 
 
 class Row(NamedTuple):
@@ -62,7 +62,7 @@ def read_lines(path: Path) -> list[Any]:
     return list(map(orjson.loads, (gzip.decompress(content) if path.suffix == ".gz" else content).splitlines()))
 
 
-def read_rows(data: Path, name: str) -> list[Row]:
+def read_rows(data: Path, name: str, texts: int) -> list[Row]:
     """The first rows in the order of their group's hash. The checker's constants were chosen on other groups."""
     if name == "defacto":
         labels = {label["item_id"]: label["label"] for label in read_lines(data / "defacto/labels.jsonl")}
@@ -71,7 +71,7 @@ def read_rows(data: Path, name: str) -> list[Row]:
     else:
         items = read_lines(data / f"judged/{name}.jsonl.gz")
     rows = [Row(item["text"], item["context"], item["label"] == "pass", item["group"]) for item in items]
-    return sorted(rows, key=lambda row: hashlib.sha256(row.group.encode()).digest())[:TEXTS]
+    return sorted(rows, key=lambda row: hashlib.sha256(row.group.encode()).digest())[:texts]
 
 
 def split(rows: list[Row], seed: int) -> tuple[list[int], list[int]]:
@@ -125,6 +125,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--model", default=DEFAULT_CHECKER)
     parser.add_argument("--sets", nargs="+", choices=DATA_SETS, default=DATA_SETS)
+    parser.add_argument("--texts", type=int, default=500, help=f"of each set, {TEST_TEXTS} of them for the test")
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
     cache = DiskCache(options.cache / "scores.jsonl")
@@ -132,7 +133,8 @@ def main() -> None:
     print("| Data | Refused | AUC | No labels | Fitted | Words alone, fitted | CPU-seconds a text |")
     print("| --- " * 7 + "|")
     for name in options.sets:
-        print("|", " | ".join([name, *measure(reader, cache, read_rows(options.data, name))]), "|", flush=True)
+        rows = read_rows(options.data, name, options.texts)
+        print("|", " | ".join([name, *measure(reader, cache, rows)]), "|", flush=True)
 
 
 if __name__ == "__main__":
