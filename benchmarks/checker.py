@@ -1,7 +1,7 @@
 """Measures the checker against people's labels: `python -m benchmarks.checker --cache FOLDER [--model NAME]`.
 
 It takes 500 texts of each public data set in ../shared/data. Each of 20 splits holds out about 200 of them and fits on
-the rest, with no context on both sides. The first run takes about 20 minutes of one core; the cache keeps every
+the rest, with no context on both sides. The first run takes about 13 minutes of one core; the cache keeps every
 output of the model, with the CPU time that it took.
 """
 
@@ -109,12 +109,15 @@ def measure(reader: Reader, cache: DiskCache, rows: list[Row]) -> list[str]:
     seconds = (time.process_time() + cache.saved - started) / len(rows)
     passed = [row.passed for row in rows]
     chances = np.array([one.probability if one else 0 for one in results])
+    words = [text_features(row.text, row.context) for row in rows]
+    both = [Features(one.signals, own.words) if one else None for one, own in zip(results, words, strict=True)]
     return [
         str(results.count(None)),
         f"{roc_auc_score(passed, chances):.3f}",
         f"{balanced_accuracy_score(passed, chances > 0.5):.3f}",
         fitted_accuracy(rows, [Features(one.signals) if one else None for one in results]),
-        fitted_accuracy(rows, [text_features(row.text, row.context) for row in rows]),
+        fitted_accuracy(rows, both),
+        fitted_accuracy(rows, words),
         f"{seconds:.2f}",
     ]
 
@@ -130,8 +133,8 @@ def main() -> None:
     options.cache.mkdir(parents=True, exist_ok=True)
     cache = DiskCache(options.cache / "scores.jsonl")
     reader = Reader(options.model, 1, ["en"], cache)
-    print("| Data | Refused | AUC | No labels | Fitted | Words alone, fitted | CPU-seconds a text |")
-    print("| --- " * 7 + "|")
+    print("| Data | Refused | AUC | No labels | Fitted | Fitted with hashed words | Words alone, fitted | CPU-seconds a text |")
+    print("| --- " * 8 + "|")
     for name in options.sets:
         rows = read_rows(options.data, name, options.texts)
         print("|", " | ".join([name, *measure(reader, cache, rows)]), "|", flush=True)
