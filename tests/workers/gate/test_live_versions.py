@@ -7,7 +7,7 @@ from tests.support.site import GATE, Site, eventually
 
 
 def texts(name, words, count=20):
-    return [{"id": f"{name}-{number}", "text": f"{words} Number {number}."} for number in range(count)]
+    return [{"id": f"{name}-{number}", "text": f"{words} Text {name} {number}."} for number in range(count)]
 
 
 async def decided(site, records):
