@@ -1,4 +1,4 @@
-"""Turns a SmolLM2 or SmolLM3 snapshot into a quantised GGUF file, with no need for torch."""
+"""Turns a Granite 3, SmolLM2 or SmolLM3 snapshot into a quantised GGUF file, with no need for torch."""
 
 import json
 from pathlib import Path
@@ -13,7 +13,11 @@ from tqdm import tqdm
 
 from schemas.errors import BadInput
 
-FAMILIES = {"llama": (gguf.MODEL_ARCH.LLAMA, "smollm"), "smollm3": (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe")}
+FAMILIES = {
+    "granite": (gguf.MODEL_ARCH.GRANITE, "refact"),
+    "llama": (gguf.MODEL_ARCH.LLAMA, "smollm"),
+    "smollm3": (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe"),
+}
 """By `model_type`: the architecture, and llama.cpp's name for the way that text is split before merging."""
 SMALL_BYTES = 1e9
 """Below this, four bits a weight would cost much accuracy and save little."""
@@ -26,7 +30,7 @@ def convert(snapshot: Path, target: Path) -> None:
         with SafetensorsLocal(shard) as found:
             tensors |= found
     if config["model_type"] not in FAMILIES or {tensor.dtype for tensor in tensors.values()} != {"BF16"}:
-        raise BadInput("embedded.model: only SmolLM2 and SmolLM3 in bfloat16 can be converted; name a GGUF file")
+        raise BadInput("embedded.model: only Granite 3 and SmolLM in bfloat16 can be converted; name a GGUF file")
     architecture, splitting = FAMILIES[config["model_type"]]
     small = sum(tensor.data_range.size for tensor in tensors.values()) < SMALL_BYTES
     usual = Kind.Q8_0 if small else Kind.Q4_0
@@ -76,6 +80,11 @@ def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
     writer.add_rope_freq_base(float(config["rope_theta"]))
     writer.add_vocab_size(config["vocab_size"])
+    if config["model_type"] == "granite":
+        writer.add_attention_scale(config["attention_multiplier"])
+        writer.add_embedding_scale(config["embedding_multiplier"])
+        writer.add_residual_scale(config["residual_multiplier"])
+        writer.add_logit_scale(config["logits_scaling"])
 
 
 def _describe_tokenizer(writer: gguf.GGUFWriter, snapshot: Path, config: dict[str, Any], splitting: str) -> None:

@@ -32,9 +32,9 @@ class EmbeddedSettings(Section):
     def _is_file_or_convertible(cls, value: str | Path) -> str | Path:
         if str(value).lower().endswith(".gguf"):
             return Path(value)
-        if not re.fullmatch(r"HuggingFaceTB/SmolLM[23]-[\w.-]+", str(value)):
+        if not re.fullmatch(r"HuggingFaceTB/SmolLM[23]-[\w.-]+|ibm-granite/granite-3\.\d-\db-instruct", str(value)):
             raise ValueError(
-                "must be the path of a .gguf file, or a SmolLM2 or SmolLM3 model on Hugging Face, such as "
-                '"HuggingFaceTB/SmolLM3-3B"; for any other model, download its GGUF file and name that'
+                "must be the path of a .gguf file, or a Granite 3, SmolLM2 or SmolLM3 model on Hugging Face, such as "
+                '"ibm-granite/granite-3.3-2b-instruct"; for any other model, download its GGUF file and name that'
             )
         return value
