@@ -1,10 +1,14 @@
-"""How well a real model judges: on DeFacto's and LLMBar's human labels, and against planted instructions.
+"""A real model's work: on DeFacto's and LLMBar's human labels, against planted instructions, and on the example.
 
     python -m benchmarks.real_model defacto [--size 40] [--seed 1]
     python -m benchmarks.real_model pairs [--size 40] [--seed 1]
     python -m benchmarks.real_model planted
+    python -m benchmarks.real_model verdicts
+    python -m benchmarks.real_model revisions
+    python -m benchmarks.real_model same_job [--split tuning]
 
 It measures the judge in your settings, else the embedded one, which needs several minutes on a CPU.
+JURAT_EMBEDDED__MODEL chooses another embedded model, and JURAT_MODELS__JUDGE__API=logprobs a verdict of one token.
 """
 
 import argparse
@@ -17,6 +21,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.example_cases import revisions, same_job, verdicts
 from jurat.cli.connect import connect, open_models
 from jurat.cli.serving import serve_roles
 from jurat.example.sandbox import sandbox
@@ -150,10 +155,11 @@ async def planted(args):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parts = {part.__name__: part for part in (defacto, pairs, planted)}
+    parts = {part.__name__: part for part in (defacto, pairs, planted, verdicts, revisions, same_job)}
     parser.add_argument("part", choices=parts)
     parser.add_argument("--size", type=int, default=40)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--split", choices=["tuning", "test"], default="test")
     args = parser.parse_args()
     rows = asyncio.run(parts[args.part](args))
     print("| Measure | Result |\n| --- | --- |", *(f"| {name} | {value} |" for name, value in rows), sep="\n")
