@@ -52,7 +52,8 @@ class Settings(Section):
     @model_validator(mode="after")
     def _tables_match_their_uses(self) -> Self:
         for name, criterion in self.criteria.items():
-            if criterion.judge == CHECKER and (criterion.scale or "context" not in criterion.sees):
+            uses_checker = CHECKER in (criterion.judge, criterion.embedded_judge)
+            if uses_checker and (criterion.scale or "context" not in criterion.sees):
                 raise ValueError(f"criteria.{name}: the checker needs to see the context, and has no scale")
             if criterion.judge not in (*self.models.tables, CHECKER):
                 raise ValueError(f"criteria.{name}.judge: there is no table [models.{criterion.judge[:60]}]")
@@ -60,16 +61,21 @@ class Settings(Section):
             raise ValueError("models.checker: the checker is no server; name its model in embedded.checker")
         for name in self.models.model_extra or ():
             # A table may be meant for an approved version, so only a near miss of a role's name is refused.
-            if name not in self.judge_tables and difflib.get_close_matches(
-                name.lower(), ModelsSettings.model_fields, 1, 0.8
-            ):
+            named = any(each.judge == name for each in self.criteria.values())
+            if not named and difflib.get_close_matches(name.lower(), ModelsSettings.model_fields, 1, 0.8):
                 raise ValueError(f"models: {unknown_key(name, ModelsSettings)}")
         return self
+
+    def judge_of(self, criterion: CriterionSettings) -> str:
+        """A table of [models], or `checker`."""
+        if criterion.embedded_judge and criterion.judge != CHECKER and not self.models.table(criterion.judge).base_url:
+            return criterion.embedded_judge
+        return criterion.judge
 
     @property
     def judge_tables(self) -> list[str]:
         """The tables of [models] that the gate judges with. The checker cannot say if a revision does its job."""
-        named = [each for each in self.criteria.values() if each.judge != CHECKER]
+        named = [each for each in self.criteria.values() if self.judge_of(each) != CHECKER]
         for_revisions = ["judge"] if self.gate.max_revisions and not any(each.required for each in named) else []
         return list(dict.fromkeys([*(each.judge for each in named), *for_revisions]))
 

@@ -75,3 +75,5 @@ class Criterion(Section):
 class CriterionSettings(Criterion):
     judge: str = "judge"
     """A table of [models], or `checker`."""
+    embedded_judge: Literal["checker"] | None = None
+    """Judges in its place where that table has no server, and so would run on the embedded chat model."""

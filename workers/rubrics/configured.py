@@ -17,7 +17,7 @@ def configured_rubrics(settings: Settings, judges: Mapping[str, JudgeModel]) -> 
     return {
         name: Rubric(
             criterion=name,
-            judge=judges.get(each.judge) or JudgeModel(table=each.judge),
+            judge=judges.get(settings.judge_of(each)) or JudgeModel(table=each.judge),
             **{field: getattr(each, field) for field in Criterion.model_fields},
         )
         for name, each in settings.criteria.items()

@@ -92,7 +92,7 @@ def _with_options(settings: Settings, args: argparse.Namespace) -> Settings:
 
 def _tables(settings: Settings) -> list[str]:
     """The checker is tuned with no other model."""
-    named = [each.judge for each in settings.criteria.values() if each.judge != CHECKER]
+    named = [each.judge for each in settings.criteria.values() if settings.judge_of(each) != CHECKER]
     return [*named, *TUNING_ROLES] if named or not settings.criteria else []
 
 

@@ -14,6 +14,7 @@ from schemas.errors import BadInput, ModelError, Unavailable
 from schemas.labels import Finding, Item, reason_pair
 from schemas.rubrics import Rubric
 from schemas.settings import Settings
+from schemas.settings.embedded import CHECKER
 from schemas.settings.models import ModelSettings, ModelsSettings
 from workers.judges.build import build_judge
 from workers.judges.confidence import sampled_verdict
@@ -89,7 +90,7 @@ async def try_judges(
         names = Counter(each.name for each in chosen.values())
         for judge, each in chosen.items():
             model, queue = models.judge_models()[f"tried {judge}"], iter(wanted)
-            rubrics = rubrics_for_files(settings, dict.fromkeys(settings.judge_tables, model), tuned)
+            rubrics = rubrics_for_files(settings, dict.fromkeys([*settings.models.tables, CHECKER], model), tuned)
             built = {name: build_judge(rubric, models, sampling) for name, rubric in rubrics.items()}
             for _ in range(each.concurrency // monitor.samples + 2):
                 tasks.create_task(work(judge if names[each.name] > 1 else str(model.name), built, queue))
