@@ -3,7 +3,6 @@
 Every text here is different, so the model knows a draft by its text alone.
 """
 
-import argparse
 import asyncio
 import tempfile
 import unicodedata
@@ -18,8 +17,8 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from jurat.cli.commands import benchmark as benchmark_command
 from jurat.cli.commands import labels as labels_command
+from jurat.cli.label_options import LabelOptions
 from jurat.cli.tuning.inputs import read_texts_and_labels
 from jurat.console.api.labels import _admit_label
 from jurat.console.sheets import HEADER, read_sheet, sheet_rows
@@ -162,14 +161,12 @@ class Labelling(RuleBasedStateMachine):
         return id, text, {"nothing": {}, "attempt": {"attempt": attempt}}.get(how, {"text": from_a_spreadsheet(text)})
 
     def import_file(self, route, path, draft=None):
-        parser = argparse.ArgumentParser()
-        {"labels": labels_command, "benchmark": benchmark_command}[route].configure(parser)
-        args = parser.parse_args(["import", path, *(["--draft", draft] if draft else [])])
+        options = LabelOptions(draft=draft)
         if route == "labels":
-            items, labels = [], labels_command._read(args, SETTINGS)
+            items, labels = [], labels_command._read(path, options, SETTINGS.criteria)
         else:
-            items, labels = read_texts_and_labels(path, None, args, SETTINGS, None)
-        return self.run(import_labels(self.views.live, labels, args.draft, items))
+            items, labels = read_texts_and_labels(path, None, options, SETTINGS.criteria, None)
+        return self.run(import_labels(self.views.live, labels, draft, items))
 
     def check_import(self, route, path, rows):
         if route == "sheet":

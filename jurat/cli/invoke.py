@@ -1,6 +1,5 @@
 """Runs one command: its event loop, its signals, and the exit code of its failure."""
 
-import argparse
 import inspect
 import signal
 import sqlite3
@@ -11,9 +10,9 @@ from typing import Any
 from schemas.errors import BadInput, Unavailable
 
 
-def invoke(run: Callable[[argparse.Namespace], Any], args: argparse.Namespace) -> int:
+def invoke(run: Callable[[], Any]) -> int:
     try:
-        result = run(args)
+        result = run()
         if inspect.isawaitable(result):
             import uvloop
 

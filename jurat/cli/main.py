@@ -1,10 +1,11 @@
 """The `jurat` command. Only the module of the command that runs is imported, which keeps start-up short."""
 
-import argparse
-import importlib
+import gc
 import os
 import sys
-from pathlib import Path
+from functools import partial
+
+from cyclopts import App, CycloptsError, Parameter
 
 COMMANDS = {
     "demo": "Run the whole thing on the bundled example",
@@ -33,43 +34,70 @@ COMMANDS = {
 
 
 def main(argv: list[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
-    if not argv or argv[0] not in COMMANDS:
-        _overview(argv)
-        return 2
-
-    from jurat.cli.invoke import invoke
-
+    argv = _config_after_action(sys.argv[1:] if argv is None else argv)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    command = importlib.import_module(f"jurat.cli.commands.{argv[0].replace('-', '_')}")
-    parser = CommandParser(prog=f"jurat {argv[0]}", description=f"{COMMANDS[argv[0]]}.")
-    parser.set_defaults(config=None)
-    command.configure(parser)
+    # Imports make almost no garbage, and looking for some would take a tenth of the start-up.
+    gc.disable()
+    app = build_app()
     try:
-        return invoke(command.run, parser.parse_args(argv[1:]))
+        command, given, _ = app.parse_args(argv)
+    except CycloptsError as error:
+        print(f"{' '.join(['jurat', *(error.command_chain or ())])}: {' '.join(str(error).split())}", file=sys.stderr)
+        return 2
+    finally:
+        gc.freeze()
+        gc.enable()
+    if command == app.help_print and set(app.help_flags).isdisjoint(argv):
+        # No command was named, or none of its actions.
+        app.help_print(argv, console=app.error_console)
+        return 2
+    run = partial(command, *given.args, **given.kwargs)
+    try:
+        if command in (app.help_print, app.version_print):
+            run()
+            return 0
+        # This imports pydantic, which `jurat --help` does without.
+        from jurat.cli.invoke import invoke
+
+        return invoke(run)
     except BrokenPipeError:
         # The reader, such as `head`, has what it wants. Python would complain when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
 
 
-class CommandParser(argparse.ArgumentParser):
-    """Takes --config, as do the subcommands that are added to it."""
+def build_app() -> App:
+    """The whole command line. A command's module is imported when its name is parsed."""
+    app = App(
+        name="jurat",
+        help="Streaming LLM judges that people can trust.",
+        version=_version,
+        help_format="plaintext",
+        help_formatter="plain",
+        print_error=False,
+        exit_on_error=False,
+        verbose=False,
+        # No --no-X for each flag, the last of a repeated option counts, and no value is read as JSON.
+        default_parameter=Parameter(
+            negative=(), allow_repeating=True, json_list=False, json_dict=False, show_default=False
+        ),
+    )
+    for place, (name, summary) in enumerate(COMMANDS.items()):
+        app.command(f"jurat.cli.commands.{name.replace('-', '_')}:app", name, help=f"{summary}.", sort_key=place)
+    return app
 
-    def __init__(self, **options: object) -> None:
-        super().__init__(**options)  # type: ignore[arg-type]
-        self.add_argument(
-            "--config", type=Path, metavar="FILE", default=argparse.SUPPRESS, help="settings (default: ./jurat.toml)"
-        )
 
-
-def _overview(argv: list[str]) -> None:
+def _version() -> str:
     from importlib.metadata import version
 
-    parser = argparse.ArgumentParser(prog="jurat", description="Streaming LLM judges that people can trust.")
-    parser.add_argument("--version", action="version", version=f"jurat {version('jurat')}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for name, summary in COMMANDS.items():
-        commands.add_parser(name, help=summary)
-    parser.parse_args(argv)
-    parser.print_help(sys.stderr)
+    return f"jurat {version('jurat')}"
+
+
+def _config_after_action(argv: list[str]) -> list[str]:
+    """`jurat rubric --config FILE list` as `jurat rubric list --config FILE`, where the parser looks for it."""
+    match argv:
+        case [command, "--config", file, action, *rest] if not action.startswith("-"):
+            return [command, action, "--config", file, *rest]
+        case [command, config, action, *rest] if config.startswith("--config=") and not action.startswith("-"):
+            return [command, action, config, *rest]
+    return argv

@@ -1,1 +1,1 @@
-"""One module per command. Each has `configure(parser)` and `run(args)`, which may be async, for the exit code."""
+"""One module per command, each with a Cyclopts `app`. Its functions may be async, and may return an exit code."""

@@ -1,15 +1,23 @@
 """jurat compare FILE"""
 
-import argparse
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice, zip_longest
+from typing import Annotated
 
 from pydantic_core import to_json
 
-from jurat.cli.column_option import add_column_option
 from jurat.cli.connect import connect, open_models
+from jurat.cli.options import (
+    NO_COLUMNS,
+    Columns,
+    Config,
+    about,
+    command,
+    flag,
+    whole,
+)
 from jurat.cli.output import print_line
 from jurat.files.pairs import read_comparison
 from jurat.files.source import name_of
@@ -21,28 +29,32 @@ from schemas.settings import Settings, load_settings
 from schemas.topics import Topic
 
 _MOST_BUILT = 100_000
+app = command(
+    "compare",
+    'Prints JSON Lines for `jurat rank --votes`: a vote for each order of each pair, or {"id", "error"}. '
+    "Exits 1 if any is an error.",
+)
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="pairs, or several generators' texts for the same inputs")
-    parser.add_argument("--limit", type=int, metavar="N", help="at most N pairs; built ones go least covered first")
-    parser.add_argument("--votes", metavar="FILE", help="earlier votes: skip their pairs, and fill the gaps they leave")
-    instead = parser.add_mutually_exclusive_group()
-    instead.add_argument("--pairs-only", action="store_true", help="print the pairs, and judge nothing")
-    instead.add_argument("--publish", action="store_true", help="publish the pairs, for the live judge and for people")
-    add_column_option(parser)
-    parser.epilog = (
-        'Prints JSON Lines for `jurat rank --votes`: a vote for each order of each pair, or {"id", "error"}. '
-        "Exits 1 if any is an error."
-    )
-
-
-async def run(args: argparse.Namespace) -> int:
-    settings, pairs = load_settings(args.config), _pairs(args)
-    if args.pairs_only:
+@app.default
+async def run(
+    file: Annotated[str, about("FILE", "pairs, or several generators' texts for the same inputs")],
+    /,
+    *,
+    limit: Annotated[int | None, whole("at most N pairs; built ones go least covered first")] = None,
+    votes: Annotated[str | None, about("FILE", "earlier votes: skip their pairs, and fill the gaps they leave")] = None,
+    pairs_only: Annotated[bool, flag("print the pairs, and judge nothing")] = False,
+    publish: Annotated[bool, flag("publish the pairs, for the live judge and for people")] = False,
+    columns: Columns = NO_COLUMNS,
+    config: Config = None,
+) -> int:
+    if pairs_only and publish:
+        raise BadInput("give --pairs-only or --publish, not both")
+    settings, pairs = load_settings(config), _pairs(file, columns, votes, limit)
+    if pairs_only:
         for pair in pairs:
             print_line(pair.encode())
-    elif args.publish:
+    elif publish:
         async with connect(settings) as process:
             await process.kafka.publish_all(Topic.PAIRS, pairs)
         print(f"Published {len(pairs):,} to {settings.kafka.prefix}.pairs", file=sys.stderr)
@@ -53,24 +65,24 @@ async def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _pairs(args: argparse.Namespace) -> list[Pair]:
-    if args.limit is not None and args.limit < 1:
+def _pairs(file: str, columns: Mapping[str, str], votes: str | None, limit: int | None) -> list[Pair]:
+    if limit is not None and limit < 1:
         raise BadInput("--limit must be at least 1")
-    pairs, texts = read_comparison(args.file, args.columns)
+    pairs, texts = read_comparison(file, columns)
     covered: Counter[Meeting] = Counter()
     done: set[str] = set()
-    for ballots in read_ballots(args.votes) if args.votes else ():
+    for ballots in read_ballots(votes) if votes else ():
         for a, b, pair_id in zip_longest(ballots.model_a, ballots.model_b, ballots.pair_id):
             covered[min(a, b), max(a, b)] += pair_id not in done
             done.update([pair_id] if pair_id else ())
     if pairs:
-        return [pair for pair in pairs if pair.id not in done][: args.limit]
+        return [pair for pair in pairs if pair.id not in done][:limit]
     try:
-        pairs = list(islice(build_pairs(texts, covered, done), args.limit or _MOST_BUILT + 1))
+        pairs = list(islice(build_pairs(texts, covered, done), limit or _MOST_BUILT + 1))
     except BadInput as error:
-        raise BadInput(f"{name_of(args.file)}: {error}") from None
-    if args.limit is None and len(pairs) > _MOST_BUILT:
-        raise BadInput(f"{name_of(args.file)} makes over {_MOST_BUILT:,} pairs; say how many to take with --limit")
+        raise BadInput(f"{name_of(file)}: {error}") from None
+    if limit is None and len(pairs) > _MOST_BUILT:
+        raise BadInput(f"{name_of(file)} makes over {_MOST_BUILT:,} pairs; say how many to take with --limit")
     return pairs
 
 

@@ -1,10 +1,17 @@
 """jurat dead-letters list|replay"""
 
-import argparse
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
+from typing import Annotated
 
 from jurat.cli.connect import connect
+from jurat.cli.options import (
+    Config,
+    about,
+    command,
+    flag,
+    text,
+)
 from jurat.cli.output import print_json, print_table
 from schemas.dead_letters import DeadLetter, Replayed
 from schemas.errors import BadInput
@@ -14,48 +21,54 @@ from workers.stream.dead_letter_index import DeadLetterIndex, Indexed
 from workers.stream.kafka import Kafka, Outgoing
 
 _REPLAY_BATCH = 200
+app = command("dead-letters")
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True)
-    listing = actions.add_parser("list", help="show what was set aside, and why")
-    listing.add_argument("--json", action="store_true", help="print JSON, with the original input")
-    replay = actions.add_parser("replay", help="send the original input in again, once")
-    for action in (listing, replay):
-        action.add_argument("ids", nargs="*", metavar="ID", help="only these ids")
-        action.add_argument("--cause", metavar="TEXT", help="only those whose cause contains this")
-        action.add_argument("--all", action="store_true", help="include those that were replayed before")
+Ids = Annotated[str, about("ID", "only these ids", name="ID")]
+Cause = Annotated[str, text("only those whose cause contains this")]
+All = Annotated[bool, flag("include those that were replayed before")]
 
 
-async def run(args: argparse.Namespace) -> int:
-    async with connect(load_settings(args.config)) as process:
-        chosen = _chosen(process.kafka, args)
-        if args.action == "replay":
-            return await _replay(process.kafka, chosen, args.ids)
-        letters = [letter async for _, letter in chosen]
-    if args.json:
+@app.command(name="list", help="Show what was set aside, and why.")
+async def list_letters(
+    *ids: Ids,
+    cause: Cause = "",
+    all: All = False,
+    json: Annotated[bool, flag("print JSON, with the original input")] = False,
+    config: Config = None,
+) -> None:
+    async with connect(load_settings(config)) as process:
+        letters = [letter async for _, letter in _chosen(process.kafka, ids, cause, all)]
+    if json:
         print_json(letters)
     elif letters:
         rows = ((f"{each.at:%Y-%m-%d %H:%M:%S}", each.id, each.source.role, each.cause) for each in letters)
         print_table(("time (UTC)", "id", "role", "cause"), rows)
     else:
         print("No dead letters.", file=sys.stderr)
-    return 0
 
 
-async def _chosen(kafka: Kafka, args: argparse.Namespace) -> AsyncIterator[tuple[Indexed, DeadLetter]]:
+@app.command(help="Send the original input in again, once.")
+async def replay(*ids: Ids, cause: Cause = "", all: All = False, config: Config = None) -> None:
+    async with connect(load_settings(config)) as process:
+        await _replay(process.kafka, _chosen(process.kafka, ids, cause, all), ids)
+
+
+async def _chosen(
+    kafka: Kafka, ids: Sequence[str], cause: str, replayed_too: bool
+) -> AsyncIterator[tuple[Indexed, DeadLetter]]:
     index = DeadLetterIndex(kafka)
     wanted = [
         each
         for each in await index.refresh()
-        if (not args.ids or each.id in args.ids) and (args.all or not index.replayed(each))
+        if (not ids or each.id in ids) and (replayed_too or not index.replayed(each))
     ]
     async for indexed, letter in index.read(wanted):
-        if (args.cause or "").lower() in letter.cause.lower():
+        if cause.lower() in letter.cause.lower():
             yield indexed, letter
 
 
-async def _replay(kafka: Kafka, chosen: AsyncIterator[tuple[Indexed, DeadLetter]], ids: list[str]) -> int:
+async def _replay(kafka: Kafka, chosen: AsyncIterator[tuple[Indexed, DeadLetter]], ids: Sequence[str]) -> None:
     inputs: list[Outgoing] = []
     marks: list[Replayed] = []
     sent = left = 0
@@ -80,4 +93,3 @@ async def _replay(kafka: Kafka, chosen: AsyncIterator[tuple[Indexed, DeadLetter]
     if ids and not sent + left:
         raise BadInput(f"no dead letter of {', '.join(ids)} is waiting; --all includes those replayed before")
     print(f"Replayed {sent:,}." + (f" Left {left:,} with no whole input to send." if left else ""))
-    return 0

@@ -1,6 +1,5 @@
 """jurat demo [--keep]"""
 
-import argparse
 import asyncio
 import logging
 import sys
@@ -8,12 +7,18 @@ import tempfile
 from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
+from typing import Annotated
 
 from aiokafka.errors import KafkaError
 from rich.console import Console
 
 from jurat.cli.connect import connect
 from jurat.cli.narrator import Narrator
+from jurat.cli.options import (
+    Config,
+    command,
+    flag,
+)
 from jurat.cli.output import print_json, print_table
 from jurat.cli.process import Process
 from jurat.cli.roles import ROLES
@@ -33,30 +38,32 @@ from workers.stream.kafka import NO_END, Kafka
 log = logging.getLogger(__name__)
 
 PATIENCE_SECONDS = 30
+app = command(
+    "demo",
+    "It uses the broker and model in your settings, else the embedded ones, "
+    "with criteria, topics and a folder of its own, which it removes when it ends.",
+)
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--keep", action="store_true", help="keep running, with the console and a simulated history")
-    parser.add_argument("--json", action="store_true", help="print the decisions as JSON, and the steps as progress")
-    parser.epilog = (
-        "It uses the broker and model in your settings, else the embedded ones, "
-        "with criteria, topics and a folder of its own, which it removes when it ends."
-    )
-
-
-async def run(args: argparse.Namespace) -> int:
-    users = load_settings(args.config)
+@app.default
+async def run(
+    *,
+    keep: Annotated[bool, flag("keep running, with the console and a simulated history")] = False,
+    json: Annotated[bool, flag("print the decisions as JSON, and the steps as progress")] = False,
+    config: Config = None,
+) -> int:
+    users = load_settings(config)
     with (
         tempfile.TemporaryDirectory(prefix="jurat-") as scratch,
-        sandbox(users, (users.data_dir if args.keep else Path(scratch)) / "demo") as settings,
+        sandbox(users, (users.data_dir if keep else Path(scratch)) / "demo") as settings,
     ):
         async with connect(
-            _for_simulated_history(settings), models_for(settings, list(ROLES) if args.keep else GATE), serving=True
+            _for_simulated_history(settings), models_for(settings, list(ROLES) if keep else GATE), serving=True
         ) as process:
             try:
                 async with _running(process, GATE):
-                    complete = await _show_gate(process, args.json)
-                if args.keep:
+                    complete = await _show_gate(process, json)
+                if keep:
                     await _keep_running(process)
             finally:
                 if users.kafka.bootstrap:

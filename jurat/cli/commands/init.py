@@ -1,20 +1,19 @@
 """jurat init"""
 
-import argparse
 import secrets
 import sys
 from importlib.resources import files
 
+from jurat.cli.options import Config, command
 from schemas.errors import BadInput
 from schemas.settings import DEFAULT_FILE
 
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "It never overwrites a file."
+app = command("init", "It never overwrites a file.")
 
 
-def run(args: argparse.Namespace) -> int:
-    path = args.config or DEFAULT_FILE
+@app.default
+def run(*, config: Config = None) -> None:
+    path = config or DEFAULT_FILE
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with path.open("xb") as file:
@@ -22,4 +21,3 @@ def run(args: argparse.Namespace) -> int:
     except FileExistsError:
         raise BadInput(f"{path} exists already; edit it, or name another file with --config") from None
     print(f"Wrote {path}. Put your criteria and your model in it, then start `jurat run`.", file=sys.stderr)
-    return 0

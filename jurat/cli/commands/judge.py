@@ -1,13 +1,20 @@
 """jurat judge FILE"""
 
-import argparse
 import sys
 from collections import Counter
+from typing import Annotated
 
 from pydantic_core import to_json
 
-from jurat.cli.column_option import add_column_option
 from jurat.cli.connect import open_models
+from jurat.cli.options import (
+    NO_COLUMNS,
+    Columns,
+    Config,
+    ExplanationsFile,
+    about,
+    command,
+)
 from jurat.cli.output import print_line
 from jurat.files import read_explanations
 from jurat.files.benchmark import read_rubrics
@@ -21,26 +28,29 @@ from workers.model.faults import ModelUnavailable
 from workers.rubrics.configured import rubrics_for_files
 
 Result = Decision | dict[str, str | None]
+app = command(
+    "judge",
+    'Prints a JSON line for each input, in order: its decision, or {"id", "error"}. Exits 1 if any is '
+    "an error. Without --rubrics, the rubrics are the guidelines in the settings.",
+)
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="explanations as JSON Lines, JSON, CSV or .xlsx; - for stdin")
-    parser.add_argument("--rubrics", metavar="FILE", help="use the rubrics from `jurat rubric export` or `tune --json`")
-    add_column_option(parser)
-    parser.epilog = (
-        'Prints a JSON line for each input, in order: its decision, or {"id", "error"}. Exits 1 if any is an error. '
-        "Without --rubrics, the rubrics are the guidelines in the settings."
-    )
-
-
-async def run(args: argparse.Namespace) -> int:
-    settings = load_settings(args.config)
+@app.default
+async def run(
+    file: ExplanationsFile,
+    /,
+    *,
+    rubrics: Annotated[str | None, about("FILE", "use the rubrics from `jurat rubric export` or `tune --json`")] = None,
+    columns: Columns = NO_COLUMNS,
+    config: Config = None,
+) -> int:
+    settings = load_settings(config)
     settings.require_criteria()
-    tuned = read_rubrics(args.rubrics) if args.rubrics else {}
+    tuned = read_rubrics(rubrics) if rubrics else {}
     # A file that cannot be read to its end is refused before any call is paid for.
-    rows = list(read_explanations(args.file, args.columns))
+    rows = list(read_explanations(file, columns))
     if not rows:
-        raise BadInput(f"{args.file} holds no explanations")
+        raise BadInput(f"{file} holds no explanations")
     tables = [*settings.judge_tables, *(["generator"] if settings.gate.max_revisions else [])]
     outcomes: Counter[str] = Counter()
     first_content: dict[str, str] = {}
@@ -62,8 +72,8 @@ async def run(args: argparse.Namespace) -> int:
         print_line(to_json(result))
 
     async with open_models(settings, tables) as models:
-        rubrics = rubrics_for_files(settings, models.judge_models(), tuned)
-        gate = Gate(rubrics, settings.gate, settings.gate.max_revisions, models)
+        versions = rubrics_for_files(settings, models.judge_models(), tuned)
+        gate = Gate(versions, settings.gate, settings.gate.max_revisions, models)
         await in_order(rows, decide, report, gate.models)
     print(", ".join(f"{outcome}: {count:,}" for outcome, count in outcomes.most_common()), file=sys.stderr)
     return 1 if outcomes["error"] else 0

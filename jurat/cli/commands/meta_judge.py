@@ -1,14 +1,20 @@
 """jurat meta-judge FILE"""
 
-import argparse
 import asyncio
 import logging
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from jurat.cli.column_option import add_column_option
 from jurat.cli.connect import open_models
+from jurat.cli.options import (
+    NO_COLUMNS,
+    Columns,
+    Config,
+    Json,
+    about,
+    command,
+)
 from jurat.cli.output import print_json, print_table
 from jurat.cli.tuning.names import known_name
 from jurat.files.benchmark import read_reason_pairs
@@ -29,21 +35,23 @@ _TITLES = {
     "on_different": "where people said different",
     "cohen_kappa": "Cohen's kappa",
 }
+app = command("meta-judge", "Needs no broker. Exits 1 if any pair got no answer.")
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="rows of first, second and same; criterion is optional")
-    parser.add_argument(
-        "--criterion", metavar="NAME", help="whose guideline the meta-judge sees, for rows that name none"
-    )
-    parser.add_argument("--json", action="store_true", help="print JSON")
-    add_column_option(parser)
-    parser.epilog = "Needs no broker. Exits 1 if any pair got no answer."
-
-
-async def run(args: argparse.Namespace) -> int:
-    settings, pairs = load_settings(args.config), read_reason_pairs(args.file, args.columns)
-    usual = known_name(args.criterion, settings.criteria) if args.criterion else None
+@app.default
+async def run(
+    file: Annotated[str, about("FILE", "rows of first, second and same; criterion is optional")],
+    /,
+    *,
+    criterion: Annotated[
+        str | None, about("NAME", "whose guideline the meta-judge sees, for rows that name none")
+    ] = None,
+    json: Json = False,
+    columns: Columns = NO_COLUMNS,
+    config: Config = None,
+) -> int:
+    settings, pairs = load_settings(config), read_reason_pairs(file, columns)
+    usual = known_name(criterion, settings.criteria) if criterion else None
     guidelines = [_guideline(pair.criterion or usual, settings) for pair in pairs]
     async with open_models(settings, ["meta_judge"]) as models:
         model = models.role("meta_judge")
@@ -62,7 +70,7 @@ async def run(args: argparse.Namespace) -> int:
     if errors := [each for each in answers if not isinstance(each, Comparison)]:
         log.error("%d pairs got no answer, and count in no figure: %s", len(errors), errors[0])
     figures, wrong = _figures(answered), [(pair, each) for pair, each in answered if pair.same != each.same]
-    if args.json:
+    if json:
         listed = [pair.model_dump(exclude={"format_version"}) | {"meta_judge": each._asdict()} for pair, each in wrong]
         print_json({"model": model.name, **figures, "errors": len(errors), "disagreements": listed})
     else:

@@ -1,62 +1,45 @@
 """jurat review start|list|export|import|close"""
 
-import argparse
 import sys
+from typing import Annotated
 
-from jurat.cli.column_option import add_column_option
-from jurat.cli.connect import connect
+from jurat.cli.installation import open_installation
+from jurat.cli.options import NO_COLUMNS, Columns, Config, Json, about, command, whole
 from jurat.cli.output import print_json, print_table, printable
-from jurat.cli.process import Process
 from jurat.cli.tuning.names import COMMAND_LINE
-from jurat.cli.versions import open_rubrics
 from jurat.console.sheets import HEADER, read_sheet, sheet_rows
 from jurat.files import write_rows
 from schemas.errors import BadInput
-from schemas.settings import load_settings
 from workers.review.imports import import_labels
-from workers.review.review_queue import Progress, ReviewQueue
+from workers.review.review_queue import Progress
 from workers.review.rounds import start_round
 
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True)
-    start = actions.add_parser("start", help="draw a round from the decisions since the last one")
-    start.add_argument("--size", type=int, metavar="N", help="how many drafts (default: review.size)")
-    start.add_argument("--raters", type=int, metavar="N", help="how many people label each (default: review.raters)")
-    start.add_argument("--seed", type=int, metavar="N", help="the same decisions and seed give the same round")
-    listing = actions.add_parser("list", help="show the rounds and how far they have got")
-    for action in (start, listing):
-        action.add_argument("--json", action="store_true", help="print JSON")
-    export = actions.add_parser("export", help="write a round as a blind CSV sheet")
-    export.add_argument("round", nargs="?", metavar="ROUND", help="(default: the latest sample)")
-    export.add_argument("-o", "--output", default="-", metavar="FILE", help="(default: standard output)")
-    back = actions.add_parser("import", help="publish the labels in a sheet that was filled in")
-    back.add_argument("file", metavar="FILE", help="a sheet from `review export`")
-    back.add_argument("--rater", metavar="NAME", help="for rows whose rater column is empty")
-    add_column_option(back)
-    close = actions.add_parser("close", help="hand out no more of a round")
-    close.add_argument("round", metavar="ROUND", help="as `review list` names it")
+app = command("review")
 
 
-async def run(args: argparse.Namespace) -> int:
-    async with connect(load_settings(args.config)) as process:
-        actions = {"start": _start, "list": _list, "export": _export, "import": _import, "close": _close}
-        await open_rubrics(process)
-        await actions[args.action](process, await process.review_queue.refresh(), args)
-    return 0
-
-
-async def _start(process: Process, queue: ReviewQueue, args: argparse.Namespace) -> None:
-    round = await start_round(process.scorecard, process.runtime.now, args.size, args.raters, args.seed, COMMAND_LINE)
-    if args.json:
+@app.command(help="Draw a round from the decisions since the last one.")
+async def start(
+    *,
+    size: Annotated[int | None, whole("how many drafts (default: review.size)")] = None,
+    raters: Annotated[int | None, whole("how many people label each (default: review.raters)")] = None,
+    seed: Annotated[int | None, whole("the same decisions and seed give the same round")] = None,
+    json: Json = False,
+    config: Config = None,
+) -> None:
+    async with open_installation(config) as process:
+        await process.review_queue.refresh()
+        round = await start_round(process.scorecard, process.runtime.now, size, raters, seed, COMMAND_LINE)
+    if json:
         print_json(round)
     else:
         print(f"{round.id}: {len(round.items):,} drafts, each for {round.raters} to label")
 
 
-async def _list(process: Process, queue: ReviewQueue, args: argparse.Namespace) -> None:
-    rounds = queue.progress()[::-1]
-    if args.json:
+@app.command(name="list", help="Show the rounds and how far they have got.")
+async def list_rounds(*, json: Json = False, config: Config = None) -> None:
+    async with open_installation(config) as process:
+        rounds = (await process.review_queue.refresh()).progress()[::-1]
+    if json:
         print_json([_summary(each) for each in rounds])
     elif rounds:
         rows = (
@@ -83,21 +66,43 @@ def _summary(progress: Progress) -> dict[str, object]:
     return progress.round.model_dump(include={"id", "queue", "cause", "created_at", "raters", "seed"}) | counts
 
 
-async def _export(process: Process, queue: ReviewQueue, args: argparse.Namespace) -> None:
-    samples = [round.id for round in queue.rounds.values() if round.queue == "sample"]
-    if not (args.round or samples):
-        raise BadInput("there is no round to export; `jurat review start` draws one")
-    round_id = args.round or samples[-1]
-    rows = await sheet_rows(queue, round_id, process.rubrics.history.live)
-    write_rows(args.output, rows, HEADER, as_csv=True)
+@app.command(help="Write a round as a blind CSV sheet.")
+async def export(
+    round: Annotated[str | None, about("ROUND", "(default: the latest sample)")] = None,
+    /,
+    *,
+    output: Annotated[str, about("FILE", "(default: standard output)", alias="-o")] = "-",
+    config: Config = None,
+) -> None:
+    async with open_installation(config) as process:
+        queue = await process.review_queue.refresh()
+        samples = [each.id for each in queue.rounds.values() if each.queue == "sample"]
+        if not (round or samples):
+            raise BadInput("there is no round to export; `jurat review start` draws one")
+        round_id = round or samples[-1]
+        rows = await sheet_rows(queue, round_id, process.rubrics.history.live)
+        write_rows(output, rows, HEADER, as_csv=True)
     print(f"Wrote {len(rows):,} rows of {printable(round_id)}. Give each rater a copy of their own.", file=sys.stderr)
 
 
-async def _import(process: Process, queue: ReviewQueue, args: argparse.Namespace) -> None:
-    labels = read_sheet(args.file, queue, process.rubrics.history.live, args.rater, args.columns)
-    print(printable((await import_labels(process.scorecard, labels)).summary()))
+@app.command(name="import", help="Publish the labels in a sheet that was filled in.")
+async def import_sheet(
+    file: Annotated[str, about("FILE", "a sheet from `review export`")],
+    /,
+    *,
+    rater: Annotated[str | None, about("NAME", "for rows whose rater column is empty")] = None,
+    columns: Columns = NO_COLUMNS,
+    config: Config = None,
+) -> None:
+    async with open_installation(config) as process:
+        labels = read_sheet(file, await process.review_queue.refresh(), process.rubrics.history.live, rater, columns)
+        print(printable((await import_labels(process.scorecard, labels)).summary()))
 
 
-async def _close(process: Process, queue: ReviewQueue, args: argparse.Namespace) -> None:
-    await queue.close(args.round, COMMAND_LINE)
-    print(f"Closed {printable(args.round)}. Its labels still count.")
+@app.command(help="Hand out no more of a round.")
+async def close(
+    round: Annotated[str, about("ROUND", "as `review list` names it")], /, *, config: Config = None
+) -> None:
+    async with open_installation(config) as process:
+        await (await process.review_queue.refresh()).close(round, COMMAND_LINE)
+    print(f"Closed {printable(round)}. Its labels still count.")

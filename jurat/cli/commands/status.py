@@ -1,31 +1,29 @@
 """jurat status"""
 
-import argparse
 import asyncio
 
 from jurat.cli.connect import connect
+from jurat.cli.options import Config, Json, command
 from jurat.cli.output import print_json, print_table, printable
 from jurat.report.wording import duration
 from schemas.settings import load_settings
 from workers.rubrics.notices import waits_for_approval
 from workers.stream.status import Status, read_status
 
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print JSON")
+app = command("status")
 
 
-async def run(args: argparse.Namespace) -> int:
-    async with connect(load_settings(args.config)) as process:
+@app.default
+async def run(*, json: Json = False, config: Config = None) -> None:
+    async with connect(load_settings(config)) as process:
         status, history = await asyncio.gather(read_status(process.kafka), process.rubrics.follower.ready())
     waiting = [waits_for_approval(process.rubrics, version) for version in history.candidates()]
-    if args.json:
+    if json:
         print_json(dict(status) | {"waiting": waiting})
     else:
         _print(status)
         for line in waiting:
             print(printable(line))
-    return 0
 
 
 def _print(status: Status) -> None:

@@ -1,15 +1,23 @@
 """jurat submit FILE [--wait]"""
 
-import argparse
 import asyncio
 import logging
 import sys
 from contextlib import aclosing
+from typing import Annotated
 
 from pydantic_core import to_json
 
-from jurat.cli.column_option import add_column_option
 from jurat.cli.connect import connect
+from jurat.cli.options import (
+    NO_COLUMNS,
+    Columns,
+    Config,
+    ExplanationsFile,
+    about,
+    command,
+    flag,
+)
 from jurat.cli.output import print_line
 from jurat.files import read_explanations
 from schemas.dead_letters import ERASED
@@ -23,32 +31,35 @@ from workers.stream.kafka import Kafka
 from workers.stream.status import read_status
 
 log = logging.getLogger(__name__)
+app = command(
+    "submit",
+    "A file with a bad row is refused whole. Submitting a file again is safe: a repeat is a no-op.",
+)
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="explanations as JSON Lines, JSON, CSV or .xlsx; - for stdin")
-    parser.add_argument("--wait", action="store_true", help='print each decision, or {"id", "error"}, in input order')
-    parser.add_argument(
-        "--timeout", type=float, default=600, metavar="SECONDS", help="stop waiting after this long with no decision"
-    )
-    add_column_option(parser)
-    parser.epilog = "A file with a bad row is refused whole. Submitting a file again is safe: a repeat is a no-op."
-
-
-async def run(args: argparse.Namespace) -> int:
-    settings = load_settings(args.config)
-    rows = [row for _, _, row in read_explanations(args.file, args.columns)]
+@app.default
+async def run(
+    file: ExplanationsFile,
+    /,
+    *,
+    wait: Annotated[bool, flag('print each decision, or {"id", "error"}, in input order')] = False,
+    timeout: Annotated[float, about("SECONDS", "stop waiting after this long with no decision")] = 600,
+    columns: Columns = NO_COLUMNS,
+    config: Config = None,
+) -> int:
+    settings = load_settings(config)
+    rows = [row for _, _, row in read_explanations(file, columns)]
     if problems := [str(row) for row in rows if isinstance(row, BadInput)]:
         more = [f"and {len(problems) - 10} more"] if len(problems) > 10 else []
         raise BadInput("\n".join([*problems[:10], *more, "Nothing was published."]))
     explanations = [row for row in rows if isinstance(row, Explanation)]
     if not explanations:
-        raise BadInput(f"{args.file} holds no explanations")
+        raise BadInput(f"{file} holds no explanations")
     async with connect(settings) as process:
         erased = (await process.rubrics.follower.ready()).erased
-        if args.wait:
+        if wait:
             process.runtime.spawn(_say_why_slow(process.kafka))
-            return await _print_endings(process.kafka, explanations, erased, args.timeout)
+            return await _print_endings(process.kafka, explanations, erased, timeout)
         refused = {each.id for each in explanations if erased(each.id)}
         await submit(process.kafka, kept := [each for each in explanations if each.id not in refused])
     for id in sorted(refused):

@@ -1,57 +1,53 @@
 """jurat token create|list|revoke"""
 
-import argparse
 import sys
-from typing import get_args
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Annotated
 
 from jurat.cli.connect import connect
+from jurat.cli.options import (
+    Config,
+    Json,
+    about,
+    any_case,
+    command,
+    flag,
+)
 from jurat.cli.output import print_json, print_table, printable
 from jurat.cli.tuning.names import COMMAND_LINE
 from jurat.console.tokens import Tokens, sign_in_link
 from schemas.access import AccessRole, Grant
-from schemas.settings import load_settings
+from schemas.settings import Settings, load_settings
 from workers.review.raters import known_raters
 
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True)
-    create = actions.add_parser("create", help="print a new token, and its sign-in link on standard error")
-    create.add_argument("name", metavar="NAME", help="goes on this person's labels, votes and approvals")
-    create.add_argument("--role", required=True, type=str.lower, choices=get_args(AccessRole), help="what it opens")
-    create.add_argument(
-        "--generator",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="a generator that the token submits and reads for, in place of its own name; repeat it for several",
-    )
-    listing = actions.add_parser("list", help="show who has a token")
-    listing.add_argument("--all", action="store_true", help="include those that were revoked or have lapsed")
-    revoke = actions.add_parser("revoke", help="end one token, or all of a person's")
-    revoke.add_argument("which", metavar="ID_OR_NAME", help="as `token list` shows them")
-    for action in (create, listing):
-        action.add_argument("--json", action="store_true", help="print JSON")
+app = command("token")
 
 
-async def run(args: argparse.Namespace) -> int:
-    settings = load_settings(args.config)
+@asynccontextmanager
+async def _open_tokens(settings: Settings) -> AsyncIterator[Tokens]:
     async with connect(settings) as process:
         await process.access.ready()
-        tokens = Tokens(process.runtime, process.access, lambda: known_raters(process.access, process.reviews))
-        if args.action == "create":
-            await _create(tokens, args, settings.console.url)
-        elif args.action == "list":
-            _list(tokens, args)
-        else:
-            for grant in await tokens.revoke(args.which, COMMAND_LINE):
-                print(f"Revoked {grant.id}, the {grant.role} token of {printable(grant.name)}.")
-    return 0
+        yield Tokens(process.runtime, process.access, lambda: known_raters(process.access, process.reviews))
 
 
-async def _create(tokens: Tokens, args: argparse.Namespace, url: str) -> None:
-    grant, token = await tokens.grant(args.name, args.role, COMMAND_LINE, generators=args.generator)
-    link = None if grant.role == "generator" else sign_in_link(url, token)
-    if args.json:
+@app.command(help="Print a new token, and its sign-in link on standard error.")
+async def create(
+    name: Annotated[str, about("NAME", "goes on this person's labels, votes and approvals")],
+    /,
+    *,
+    role: Annotated[AccessRole, any_case("what it opens")],
+    generator: Annotated[
+        tuple[str, ...],
+        about("NAME", "a generator that the token submits and reads for, in place of its own name; repeatable"),
+    ] = (),
+    json: Json = False,
+    config: Config = None,
+) -> None:
+    async with _open_tokens(settings := load_settings(config)) as tokens:
+        grant, token = await tokens.grant(name, role, COMMAND_LINE, generators=generator)
+    link = None if grant.role == "generator" else sign_in_link(settings.console.url, token)
+    if json:
         print_json({"id": grant.id, "name": grant.name, "role": grant.role, "token": token, "link": link})
         return
     print(token)
@@ -63,9 +59,16 @@ def _role(grant: Grant) -> str:
     return f"{grant.role} ({', '.join(grant.generators)})" if grant.generators else grant.role
 
 
-def _list(tokens: Tokens, args: argparse.Namespace) -> None:
-    grants = [(each, tokens.view.state(each)) for each in tokens.view.grants(ended=args.all)]
-    if args.json:
+@app.command(name="list", help="Show who has a token.")
+async def list_tokens(
+    *,
+    all: Annotated[bool, flag("include those that were revoked or have lapsed")] = False,
+    json: Json = False,
+    config: Config = None,
+) -> None:
+    async with _open_tokens(load_settings(config)) as tokens:
+        grants = [(each, tokens.view.state(each)) for each in tokens.view.grants(ended=all)]
+    if json:
         shown = {"id", "name", "role", "generators", "by", "at"}
         print_json([each.model_dump(include=shown) | {"state": state} for each, state in grants])
     elif grants:
@@ -73,3 +76,12 @@ def _list(tokens: Tokens, args: argparse.Namespace) -> None:
         print_table(("id", "name", "role", "state", "created", "by"), rows)
     else:
         print("No tokens.", file=sys.stderr)
+
+
+@app.command(help="End one token, or all of a person's.")
+async def revoke(
+    id_or_name: Annotated[str, about("ID_OR_NAME", "as `token list` shows them")], /, *, config: Config = None
+) -> None:
+    async with _open_tokens(load_settings(config)) as tokens:
+        for grant in await tokens.revoke(id_or_name, COMMAND_LINE):
+            print(f"Revoked {grant.id}, the {grant.role} token of {printable(grant.name)}.")

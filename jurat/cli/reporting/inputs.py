@@ -1,12 +1,14 @@
 """A scorecard from files."""
 
-import argparse
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import field
 from pathlib import Path
+from typing import Annotated
 
-from jurat.cli.label_options import label_file
+from jurat.cli.label_options import LabelOptions
+from jurat.cli.options import about, column_option, option_group, whole
 from jurat.files import layout_of, read_rows, record_reader
 from jurat.files.labels import DEFAULT_CRITERION, MarkFile, read_items
 from jurat.files.layout import quoted
@@ -22,34 +24,50 @@ from schemas.settings import Settings
 log = logging.getLogger(__name__)
 
 
+@option_group
+class FileOptions(LabelOptions):
+    labels: Annotated[str | None, about("FILE", "people's labels: a row for each, or a column for each rater")] = None
+    judgments: Annotated[tuple[str, ...], about("FILE", "judges' verdicts; repeatable")] = ()
+    decisions: Annotated[str | None, about("FILE", "the output of `jurat judge`, for its verdicts and outcomes")] = None
+    items: Annotated[str | None, about("FILE", "the texts; with no --labels, this sheet holds the labels too")] = None
+    pass_mark: Annotated[int | None, whole("the lowest integer label that passes")] = None
+    judgment_columns: Annotated[Mapping[str, str], column_option("--judgment-column", " of --judgments")] = field(
+        default_factory=dict
+    )
+    item_columns: Annotated[Mapping[str, str], column_option("--item-column", " of --items")] = field(
+        default_factory=dict
+    )
+
+
 class Files:
     """Everything that the command's files hold, read before any model is paid."""
 
-    def __init__(self, args: argparse.Namespace, settings: Settings) -> None:
+    def __init__(self, options: FileOptions, settings: Settings) -> None:
         self.scorecard = Scorecard(settings.criteria, settings.monitor)
         items: dict[str, Item] = {}
         self.tallies: list[Tally] = []
         scales = [criterion.pass_mark for criterion in settings.criteria.values() if criterion.pass_mark is not None]
         vocabulary = Vocabulary(
-            settings.criteria, next(iter(scales), None) if args.pass_mark is None else args.pass_mark
+            settings.criteria, next(iter(scales), None) if options.pass_mark is None else options.pass_mark
         )
-        path = args.labels or args.items
-        sheet = label_file(path, args, list(settings.criteria), vocabulary)
+        path = options.labels or options.items
+        assert path, "with no file, the report is of the installation"
+        sheet = options.label_file(path, list(settings.criteria), vocabulary)
         labels = list(sheet)
         if not labels:
             raise BadInput(f"{path} holds no labels")
         self.marks, criteria = vocabulary.marks, list(vocabulary.marks)
-        if args.items:
+        if options.items:
             same_sheet = {
-                _ITEM_FIELDS[field]: header for field, header in args.columns.items() if field in _ITEM_FIELDS
+                _ITEM_FIELDS[name]: header for name, header in options.columns.items() if name in _ITEM_FIELDS
             }
-            keys = {field: header for field, header in args.columns.items() if "." in field}
-            columns = keys | (same_sheet if path == args.items else {}) | args.item_columns
-            withheld = [*sheet.mark_columns, *args.columns.values()]
-            items = {item.item_id: item for item in read_items(args.items, columns, withhold=withheld)}
+            keys = {name: header for name, header in options.columns.items() if "." in name}
+            columns = keys | (same_sheet if path == options.items else {}) | dict(options.item_columns)
+            withheld = [*sheet.mark_columns, *options.columns.values()]
+            items = {item.item_id: item for item in read_items(options.items, columns, withhold=withheld)}
             labels = [_with_text(label, items.get(label.item_id)) for label in labels]
-        if args.decisions:
-            self.tallies = self._add_decisions(_read_decisions(args.decisions), {label.item_id for label in labels})
+        if options.decisions:
+            self.tallies = self._add_decisions(_read_decisions(options.decisions), {label.item_id for label in labels})
         for item in items.values():
             # A decision on the same text is the same draft, and knows its context better.
             if not self.scorecard.join(item.item_id).drafts.find(Reference(text=plain_text(item.text)), NOW).copies:
@@ -59,16 +77,16 @@ class Files:
                 MarkFile(
                     Verdict,
                     judgments,
-                    args.judgment_columns,
-                    also=args.columns,
-                    criterion=args.criterion,
+                    options.judgment_columns,
+                    also=options.columns,
+                    criterion=options.criterion,
                     otherwise=criteria[0] if len(criteria) == 1 else None,
                     unnamed=name,
                     taken=sheet.mark_columns if Path(judgments).resolve() == Path(path).resolve() else (),
                     vocabulary=vocabulary,
                 )
             )
-            for judgments, name in zip(args.judgments, short_names(args.judgments), strict=True)
+            for judgments, name in zip(options.judgments, short_names(options.judgments), strict=True)
         }
         judged = {verdict.criterion for own in verdicts.values() for verdict in own}
         if criteria == [DEFAULT_CRITERION] and sheet.guessed_criterion and len(judged) == 1:
@@ -76,11 +94,11 @@ class Files:
         for own in verdicts.values():
             for verdict in own:
                 self.scorecard.add_verdict(verdict)
-        self.scorecard.only_labels = not (args.items or args.decisions or args.judgments)
-        self.scorecard.add_labels_of_file(labels, args.draft)
+        self.scorecard.only_labels = not (options.items or options.decisions or options.judgments)
+        self.scorecard.add_labels_of_file(labels, options.draft)
         for judgments, own in verdicts.items():
             self._check_verdicts(own, judgments)
-        if args.pass_mark is None and not scales and any(marks == {0, 1} for marks in vocabulary.marks.values()):
+        if options.pass_mark is None and not scales and any(marks == {0, 1} for marks in vocabulary.marks.values()):
             log.warning("0 and 1 are read as points on a scale; if 1 is a pass, add --pass-mark 1")
 
     def _check_verdicts(self, verdicts: list[Verdict], path: str) -> None:

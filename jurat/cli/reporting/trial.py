@@ -51,14 +51,19 @@ async def try_judges(
     scorecard: Scorecard,
     judges: Sequence[str],
 ) -> int:
-    """Add each judge's verdicts to the scorecard, and return how many could not be had."""
+    """Add each judge's verdicts to the scorecard, and return how many could not be had.
+
+    A judge is `checker`, a table of [models], or a model as `--judge` names it.
+    """
     monitor, wanted = settings.monitor, _drafts(settings, scorecard)
-    chosen = {judge: _model_settings(settings, judge) for judge in dict.fromkeys(judges)}
-    # With no meta-judge in the settings, a judge stands in.
+    servers = {judge: _model_settings(settings, judge) for judge in judges if judge != CHECKER}
+    tables = {f"tried {judge}": each for judge, each in servers.items()}
+    # With no meta-judge in the settings, a judge stands in. The checker cannot, and then reasons are not compared.
     meta_judge = settings.models.table("meta_judge")
-    if not (meta_judge.base_url and meta_judge.name):
-        meta_judge = min(chosen.values(), key=lambda each: bool(each.base_url))
-    tables = {f"tried {judge}": each for judge, each in chosen.items()} | {"meta_judge": meta_judge}
+    if meta_judge.base_url and meta_judge.name:
+        tables["meta_judge"] = meta_judge
+    elif stand_ins := [each for each in servers.values() if each.api != "decisions"]:
+        tables["meta_judge"] = min(stand_ins, key=lambda each: bool(each.base_url))
     # Each table is given in full, so that it inherits nothing.
     own = ModelsSettings.model_validate({name: dict(each) for name, each in tables.items()})
     errors: Counter[str] = Counter()
@@ -66,6 +71,8 @@ async def try_judges(
         open_models(settings.model_copy(update={"models": own}), list(tables)) as models,
         asyncio.TaskGroup() as tasks,
     ):
+        known = models.judge_models()
+        chosen = {judge: known[f"tried {judge}" if judge in servers else CHECKER] for judge in judges}
         total, finished, told = len(chosen) * len(wanted), 0, time.monotonic()
         log.info("Drafts to judge: %d; judges: %d; samples of each: %d", len(wanted), len(chosen), monitor.samples)
 
@@ -76,7 +83,8 @@ async def try_judges(
                     judge = built[criterion]
                     verdict = await sampled_verdict(judge, name, item, monitor.samples)
                     scorecard.add_verdict(verdict.model_copy(update={"fingerprint": item.fingerprint}))
-                    await _compare_reasons(scorecard, models.role("meta_judge"), judge, name, item)
+                    if "meta_judge" in tables:
+                        await _compare_reasons(scorecard, models.role("meta_judge"), judge, name, item)
                 except ModelError as error:
                     errors[f"{name}: {error}"] += 1
                 finished += 1
@@ -85,15 +93,15 @@ async def try_judges(
                     log.info("%d of %d verdicts", finished, total)
 
         def sampling(model: Model) -> Model:
-            return model.at(monitor.temperature) if monitor.samples > 1 else model
+            return model.at(monitor.temperature) if monitor.samples > 1 and model.settings.api == "chat" else model
 
         names = Counter(each.name for each in chosen.values())
-        for judge, each in chosen.items():
-            model, queue = models.judge_models()[f"tried {judge}"], iter(wanted)
-            rubrics = rubrics_for_files(settings, dict.fromkeys([*settings.models.tables, CHECKER], model), tuned)
-            built = {name: build_judge(rubric, models, sampling) for name, rubric in rubrics.items()}
-            for _ in range(each.concurrency // monitor.samples + 2):
-                tasks.create_task(work(judge if names[each.name] > 1 else str(model.name), built, queue))
+        for judge, model in chosen.items():
+            in_place_of = {each.judge: model for each in settings.criteria.values()}
+            rubrics, queue = rubrics_for_files(settings, in_place_of, tuned), iter(wanted)
+            built = {name: build_judge(rubrics[name], models, sampling) for name in {name for name, _ in wanted}}
+            for _ in range(servers[judge].concurrency // monitor.samples + 2 if judge in servers else 2):
+                tasks.create_task(work(judge if names[model.name] > 1 else str(model.name), built, queue))
     for cause, count in errors.most_common(5):
         log.error("%d answers are missing from the figures. %s", count, cause)
     return errors.total()
@@ -120,13 +128,17 @@ def _drafts(settings: Settings, scorecard: Scorecard) -> list[tuple[str, Item]]:
 
 
 def _model_settings(settings: Settings, judge: str) -> ModelSettings:
+    if judge in settings.models.tables:
+        return settings.models.table(judge)
     name, at, url = judge.partition("@http")
     url, _, variable = url.partition("#")
     server = ({"base_url": f"http{url}"} if at else {}) | ({"api_key_env": variable} if variable else {})
     try:
         own = ModelSettings.model_validate({"name": name} | server)
     except ValueError:
-        raise BadInput("--judge takes a model's name, or NAME@URL such as my-model@http://127.0.0.1:8000/v1") from None
+        raise BadInput(
+            "--judge takes a table, a model's name, or NAME@URL such as my-model@http://127.0.0.1:8000/v1"
+        ) from None
     usual = settings.models.table("judge")
     if not (at or usual.base_url or name == "embedded"):
         raise BadInput(

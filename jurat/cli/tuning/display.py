@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from jurat.cli.output import print_table, printable
+from jurat.cli.output import print_json, print_table, printable
 from schemas.estimate import Estimate
 from schemas.rubrics import Evidence, Rubric, Spend
+from workers.rubrics.lineage import Version
 from workers.rubrics.text import rubric_text
 
 if TYPE_CHECKING:
@@ -26,6 +27,29 @@ def say(*lines: str) -> None:
 
 def rubric_json(rubric: Rubric) -> dict[str, Any]:
     return {"rubric": rubric_text(rubric), "definition": rubric}
+
+
+def version_json(version: Version) -> dict[str, Any]:
+    rubric, made, decided = version.rubric, version.proposal, version.decision
+    return {
+        "criterion": rubric.criterion,
+        "version": version.number,
+        "status": version.status,
+        "base": version.base,
+        "guideline_version": rubric.guideline_version,
+        "proposed": made.model_dump(include={"by", "at", "origin", "note", "episodes"}),
+        "decided": decided and decided.model_dump(include={"action", "by", "at", "note"}),
+        **rubric_json(rubric),
+        "evidence": version.evidence,
+    }
+
+
+def tell(version: Version, what: str, as_json: bool) -> None:
+    """Say what became of a version."""
+    if as_json:
+        print_json(version_json(version))
+    else:
+        say(f"{version.rubric.criterion} version {version.number} {what}")
 
 
 def print_evidence(evidence: Evidence) -> None:

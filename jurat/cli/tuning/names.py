@@ -1,6 +1,5 @@
 """Criteria and people, as the command line names them."""
 
-import argparse
 import getpass
 from collections.abc import Collection, Mapping
 from typing import TypeVar
@@ -30,13 +29,9 @@ def chosen_criteria(name: str | None, criteria: Mapping[str, C]) -> dict[str, C]
     return {each: criteria[each] for each in ([known_name(name, criteria)] if name else criteria)}
 
 
-def add_by_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--by", metavar="NAME", help="who does this, for the history (default: your login name)")
-
-
-def person(args: argparse.Namespace) -> str:
+def person(by: str | None) -> str:
     """Checked before any work is paid for."""
     try:
-        return signed(getpass.getuser() if args.by is None else args.by)
+        return signed(getpass.getuser() if by is None else by)
     except (KeyError, OSError):
         raise BadInput("say who does this with --by NAME") from None

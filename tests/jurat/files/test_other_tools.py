@@ -1,12 +1,11 @@
 """Files in the shapes that labelling tools, crowd platforms and evaluation libraries write."""
 
-import argparse
 import json
 from pathlib import Path
 
 import pytest
 
-from jurat.cli.commands import report
+from jurat.cli.main import build_app
 from jurat.cli.reporting.inputs import Files
 from jurat.files import read_explanations
 from jurat.files.labels import read_items
@@ -145,7 +144,6 @@ async def test_on_the_topic_the_judge_sees_retrieved_contexts_and_other_facts_ar
 
 def test_the_column_option_answers_the_question_in_a_report(saved):
     path = saved("id,text,Record label,ana\na,A song.,Motown,pass\n")
-    report.configure(parser := argparse.ArgumentParser())
-    args = parser.parse_args(["--items", str(path), "--column", "context.Label=Record label"])
+    _, given, _ = build_app().parse_args(["report", "--items", str(path), "--column", "context.Label=Record label"])
 
-    assert Files(args, Settings()).items["a"].context == {"Label": "Motown"}
+    assert Files(given.kwargs["options"], Settings()).items["a"].context == {"Label": "Motown"}

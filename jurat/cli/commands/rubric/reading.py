@@ -1,46 +1,30 @@
 """The actions of `jurat rubric` that only read."""
 
-import argparse
-from typing import Any
+from typing import Annotated
 
+from jurat.cli.commands.rubric.arguments import AnyCriterion, CriterionName, lineage_of, version_number
+from jurat.cli.installation import open_installation
+from jurat.cli.options import Config, Json
 from jurat.cli.output import print_json, print_table
 from jurat.cli.process import Process
-from jurat.cli.tuning.display import print_evidence, print_shadowing, rubric_json, say
-from jurat.cli.tuning.names import known_name
+from jurat.cli.tuning.display import print_evidence, print_shadowing, rubric_json, say, version_json
 from schemas.rubrics import RubricEvent
 from workers.rubrics.lineage import Lineage, Version
 from workers.rubrics.rubric_store import RubricStore
 from workers.rubrics.text import judging_terms, rubric_diff, rubric_text
 
 
-def lineage_of(store: RubricStore, name: str) -> Lineage:
-    return store.history.lineage(known_name(name, store.history.lineages))
-
-
 def _lineages(store: RubricStore, name: str | None) -> list[Lineage]:
     return [lineage_of(store, name)] if name else list(store.history.lineages.values())
 
 
-def version_json(version: Version) -> dict[str, Any]:
-    rubric, made, decided = version.rubric, version.proposal, version.decision
-    return {
-        "criterion": rubric.criterion,
-        "version": version.number,
-        "status": version.status,
-        "base": version.base,
-        "guideline_version": rubric.guideline_version,
-        "proposed": made.model_dump(include={"by", "at", "origin", "note", "episodes"}),
-        "decided": decided and decided.model_dump(include={"action", "by", "at", "note"}),
-        **rubric_json(rubric),
-        "evidence": version.evidence,
-    }
-
-
-async def list_versions(process: Process, store: RubricStore, args: argparse.Namespace) -> None:
-    found = [
-        (lineage, version) for lineage in _lineages(store, args.criterion) for version in lineage.versions.values()
-    ]
-    if args.json:
+async def list_versions(criterion: AnyCriterion = None, /, *, json: Json = False, config: Config = None) -> None:
+    """List the versions, and which are live or waiting."""
+    async with open_installation(config) as process:
+        found = [
+            (each, version) for each in _lineages(process.rubrics, criterion) for version in each.versions.values()
+        ]
+    if json:
         return print_json([version_json(version) | {"removed": lineage.removed} for lineage, version in found])
     rows = [
         (
@@ -65,9 +49,13 @@ async def list_versions(process: Process, store: RubricStore, args: argparse.Nam
     return print_table(header, rows)
 
 
-async def history(process: Process, store: RubricStore, args: argparse.Namespace) -> None:
-    events = sorted((e for lineage in _lineages(store, args.criterion) for e in lineage.events), key=lambda e: e.at)
-    if args.json:
+async def history(criterion: AnyCriterion = None, /, *, json: Json = False, config: Config = None) -> None:
+    """Show who did what, when, and on what evidence."""
+    async with open_installation(config) as process:
+        events = sorted(
+            (e for lineage in _lineages(process.rubrics, criterion) for e in lineage.events), key=lambda e: e.at
+        )
+    if json:
         return print_json(events)
     rows = [(_when(e), e.criterion, e.action.replace("_", " "), e.version, e.by, _grounds(e)) for e in events]
     return print_table(("time (UTC)", "criterion", "what", "version ", "by", "note"), rows)
@@ -83,31 +71,51 @@ def _grounds(event: RubricEvent) -> str:
     return " ".join(filter(None, (event.note, share, episodes)))
 
 
-async def export(process: Process, store: RubricStore, args: argparse.Namespace) -> None:
-    lineages = [
-        each for each in _lineages(store, args.criterion) if args.criterion or each.criterion in store.history.live
-    ]
+async def export(criterion: AnyCriterion = None, /, *, json: Json = False, config: Config = None) -> None:
+    """Print the live rubrics as JSON."""
+    async with open_installation(config) as process:
+        lineages = [
+            each
+            for each in _lineages(process.rubrics, criterion)
+            if criterion or each.criterion in process.rubrics.history.live
+        ]
     print_json({"criteria": {each.criterion: rubric_json(each.live.rubric) for each in lineages}})
 
 
-async def show(process: Process, store: RubricStore, args: argparse.Namespace) -> None:
-    lineage = lineage_of(store, args.criterion)
-    version = lineage.live if args.version is None else lineage.version(args.version)
-    await _present(process, version, None, args.json)
+async def show(
+    criterion: CriterionName,
+    version: Annotated[int | None, version_number("default: the live one")] = None,
+    /,
+    *,
+    json: Json = False,
+    config: Config = None,
+) -> None:
+    """Print a version, with its evidence."""
+    async with open_installation(config) as process:
+        lineage = lineage_of(process.rubrics, criterion)
+        await _present(process, lineage.live if version is None else lineage.version(version), None, json)
 
 
-async def diff(process: Process, store: RubricStore, args: argparse.Namespace) -> None:
-    lineage = lineage_of(store, args.criterion)
-    if args.other is not None:
-        before, after = lineage.version(args.version), lineage.version(args.other)
-    else:
-        after = [lineage.live, *lineage.candidates][-1] if args.version is None else lineage.version(args.version)
-        before = lineage.version(after.base or after.number)
-    await _present(process, after, before, args.json)
+async def diff(
+    criterion: CriterionName,
+    version: Annotated[int | None, version_number("default: the newest candidate, else the live one")] = None,
+    other: Annotated[int | None, version_number("go from VERSION to this (default: from its base to VERSION)")] = None,
+    /,
+    *,
+    json: Json = False,
+    config: Config = None,
+) -> None:
+    """Show what a version changes, with its test and shadow evidence."""
+    async with open_installation(config) as process:
+        lineage = lineage_of(process.rubrics, criterion)
+        named = [lineage.live, *lineage.candidates][-1] if version is None else lineage.version(version)
+        if other is None:
+            await _present(process, named, lineage.version(named.base or named.number), json)
+        else:
+            await _present(process, lineage.version(other), named, json)
 
 
 async def _present(process: Process, version: Version, against: Version | None, as_json: bool) -> None:
-
     rubric = version.rubric
     terms = [f"{name}: {value}" for name, value in judging_terms(rubric).items()]
     lines = rubric_diff(against.rubric, rubric) if against else [rubric_text(rubric), "", *terms]
