@@ -17,6 +17,7 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
+from jurat.cli.commands import benchmark as benchmark_command
 from jurat.cli.commands import labels as labels_command
 from jurat.cli.label_options import LabelOptions
 from jurat.cli.tuning.inputs import read_texts_and_labels

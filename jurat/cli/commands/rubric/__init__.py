@@ -1,7 +1,5 @@
 """jurat rubric list|history|export|show|diff|propose|test|shadow|approve|reject|rollback"""
 
-from cyclopts import App
-
 from jurat.cli.commands.rubric.deciding import approve, reject, rollback
 from jurat.cli.commands.rubric.measuring import measure, shadow
 from jurat.cli.commands.rubric.proposing import propose
