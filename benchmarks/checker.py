@@ -133,7 +133,9 @@ def main() -> None:
     options.cache.mkdir(parents=True, exist_ok=True)
     cache = DiskCache(options.cache / "scores.jsonl")
     reader = Reader(options.model, 1, ["en"], cache)
-    print("| Data | Refused | AUC | No labels | Fitted | Fitted with hashed words | Words alone, fitted | CPU-seconds a text |")
+    print(
+        "| Data | Refused | AUC | No labels | Fitted | With hashed words | Words alone, fitted | CPU-seconds a text |"
+    )
     print("| --- " * 8 + "|")
     for name in options.sets:
         rows = read_rows(options.data, name, options.texts)
