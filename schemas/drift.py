@@ -6,7 +6,7 @@ from pydantic import Field
 
 from schemas.record import Mark, Moment, Name, Record, now
 
-Rule = Literal["fair", "band", "level", "frozen_set", "traffic"]
+Rule = Literal["fair", "band", "level", "frozen_set", "traffic", "audit"]
 
 
 class DriftEvent(Record):
@@ -14,11 +14,12 @@ class DriftEvent(Record):
 
     episode: Name = Field(description="The same in both events of an episode.")
     state: Literal["drifted", "recovered"] = "drifted"
-    action: Literal["retune", "review", "none"] = Field(
-        description="Evidence against the judge asks for a retune, a shift in traffic for a review, recovery for none."
+    action: Literal["retune", "review", "refit", "none"] = Field(
+        description="Evidence against the judge asks for a retune, a shift in traffic for a review, a slip of screens "
+        "for a refit, and recovery for none."
     )
     criterion: Name | None = Field(description="Null for a shift in traffic as a whole.")
-    metric: str = Field(description="specificity, recall, reasoning_agreement, accuracy, or a traffic signal.")
+    metric: str = Field(description="specificity, recall, reasoning_agreement, accuracy, screens, or a traffic signal.")
     slice: str = Field("all", description="`all`, or `new` for items that are new to the catalogue.")
     rule: Rule
     judge: str | None = None

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, ConfigDict, Field
 from schemas import limits
 from schemas.aliases import PromptText, refuse_unread_facts, with_own_names
 from schemas.record import Frozen, Mark, Moment, Name, Record, now
+from schemas.screens import Answer
 
 
 def _check_text(text: str) -> str:
@@ -75,7 +76,7 @@ class Verdict(Record):
     item_id: Name
     attempt: int = Field(0, ge=0, description="0 is the first draft.")
     criterion: Name
-    judge: Name = Field(description="The model's name, or `rules` for a product rule.")
+    judge: Name = Field(description="The model's name, the screens' names joined by +, or `rules` for a product rule.")
     rubric_version: int | None = None
     label: Mark
     reason: str | None = None
@@ -86,6 +87,13 @@ class Verdict(Record):
     fingerprint: Fingerprint | None = Field(
         None, description="Of the draft's text and context. Jurat sets it on a verdict that lies outside its decision."
     )
+    in_place_of: Name | None = Field(None, description="If screens answered: the judge's model, which was not asked.")
+    screens_said: Answer | None = Field(None, description="If the judge audited the screens here: their own answer.")
+
+    @property
+    def scored_as(self) -> str:
+        """A judge and its screens are scored as one, under the judge's name."""
+        return self.in_place_of or self.judge
 
 
 class Attempt(Frozen):

@@ -4,12 +4,13 @@ import secrets
 from collections.abc import Callable
 from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from schemas.estimate import Estimate
 from schemas.record import Frozen, Mark, Moment, Name, Record, now
-from schemas.screens import LinearModel
-from schemas.settings.gate import Criterion, ProductRules
+from schemas.savings import Savings
+from schemas.screens import LEARNED, LinearModel, Screens
+from schemas.settings.gate import NO_SCREENS_ON_A_SCALE, Criterion, ProductRules
 from schemas.settings.section import Section
 
 Action = Literal[
@@ -29,9 +30,11 @@ Action = Literal[
     "removed",
     "reinstated",
     "restored",
+    "suspended",
 ]
 """`applied` is a change that goes live with no approval. `completed` adds what versions lacked: the name of the
-model, and in those that 0.1.0 stored everything but the words. Only 0.1.0 wrote `model_changed` and `reinstated`."""
+model, and in those that 0.1.0 stored everything but the words. Only 0.1.0 wrote `model_changed` and `reinstated`.
+`suspended` makes live, with no approval, a version without the screens that have slipped."""
 
 PRODUCT_RULES = "gate:rules"
 """The name under which the product rules are versioned. No criterion can have a colon in its name."""
@@ -66,6 +69,18 @@ class JudgeModel(Section):
         return isinstance(other, JudgeModel) and dict(self, prices=None) == dict(other, prices=None)
 
 
+class FittedScreens(Screens, extra="forbid", frozen=True):
+    """Screens, with the models that they were fitted on. They are never asked of another model."""
+
+    models: dict[str, JudgeModel] = Field({}, description="By the screen's name. `learned` has none.")
+
+    @model_validator(mode="after")
+    def _each_has_its_model(self) -> Self:
+        if self.models.keys() != set(self.names) - {LEARNED}:
+            raise ValueError(f"every screen but `{LEARNED}` needs its model")
+        return self
+
+
 class Rubric(Criterion):
     """One version of everything that can change a verdict on a criterion.
 
@@ -80,8 +95,15 @@ class Rubric(Criterion):
     judge: JudgeModel | None = Field(None, description="Null for the product rules, and as 0.1.0 stored a version.")
     cut: float = Field(0.5, ge=0, le=1, description="A judge that gives a probability passes a text above this.")
     weights: LinearModel | None = Field(None, description="Fitted to labels: joins the checker's signals into that.")
+    screens: FittedScreens | None = Field(None, description="Cheap opinions that answer where they are sure.")
     product_rules: ProductRules | None = Field(None, description=f"Only under the name `{PRODUCT_RULES}`.")
     removed: bool = Field(False, description="While this version is live, nothing is judged on the criterion.")
+
+    @model_validator(mode="after")
+    def _screens_have_no_scale(self) -> Self:
+        if self.screens and self.scale:
+            raise ValueError(NO_SCREENS_ON_A_SCALE)
+        return self
 
     @property
     def model(self) -> str | None:
@@ -90,6 +112,11 @@ class Rubric(Criterion):
     @property
     def api(self) -> str:
         return self.judge.api if self.judge else "chat"
+
+    @property
+    def unscreened(self) -> Self:
+        """With the judge alone to answer."""
+        return self.model_copy(update={"screens": None}) if self.screens else self
 
     def says_the_same(self, other: "Rubric") -> bool:
         return dict(self, version=0, guideline_version=0) == dict(other, version=0, guideline_version=0)
@@ -182,6 +209,7 @@ class RubricEvent(Record):
     origin: Origin | None = None
     rubric: Rubric | None = None
     evidence: Evidence | None = None
+    savings: Savings | None = Field(None, description="What a fit of screens found.")
     episodes: list[str] = Field([], description="The episodes of drift that this answers.")
     guideline: str | None = Field(None, description="What jurat.toml said when this was written.")
     model: str | None = Field(None, description="The judge model from now on, as 0.1.0 recorded it.")
@@ -192,7 +220,8 @@ class RubricEvent(Record):
         changes: dict[str, Any] = {}
         if self.rubric and any(erased(anchor.item_id) for anchor in self.rubric.anchors):
             anchors = tuple(anchor for anchor in self.rubric.anchors if not erased(anchor.item_id))
-            changes["rubric"] = self.rubric.model_copy(update={"anchors": anchors})
+            # The screens were fitted to a judge that saw the anchor.
+            changes["rubric"] = self.rubric.unscreened.model_copy(update={"anchors": anchors})
         if (evidence := self.evidence) and any(erased(flip.item_id) for flip in evidence.fixed + evidence.broken):
             flips = {"fixed": evidence.fixed, "broken": evidence.broken}
             kept = {way: [flip for flip in flips[way] if not erased(flip.item_id)] for way in flips}

@@ -1,7 +1,7 @@
 """What a rubric version carries so that cheap opinions may answer in the judge's place."""
 
 import base64
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, FiniteFloat, model_validator
 
@@ -10,6 +10,12 @@ from schemas.record import Frozen, Name
 WORD_BUCKETS = 2**14
 """Words are hashed to this many numbers, so each number stands for many words."""
 LARGEST_ALLOWANCE = 0.25
+MOST_SCREENS = 5
+"""The work of a fit doubles with each screen, because subsets of them are compared."""
+LEARNED = "learned"
+"""The screen that needs no model: it reads the text's words, and how they overlap the context."""
+
+Answer = Literal["pass", "fail", "unsure"]
 
 
 def _check_buckets(encoded: str) -> str:

@@ -25,6 +25,19 @@ class ModelReport(Frozen):
     limit: int = 0
 
 
+class SpendReport(Frozen):
+    """What the gate's calls have cost. Judges count the drafts that they finish, and critics those that they write."""
+
+    first_drafts: int = 0
+    revisions_judged: int = 0
+    revisions_written: int = 0
+    judged: int = Field(0, description="Verdicts that a judge's own model gave.")
+    spared: int = Field(0, description="Verdicts that screens gave.")
+    judging_cost: float = Field(0, description="Of judges and screens.")
+    revising_cost: float = 0
+    saved: float = Field(0, description="What the spared verdicts would have cost, less what the screens cost.")
+
+
 class Heartbeat(Record):
     """Counts run from the start of the process."""
 
@@ -32,4 +45,5 @@ class Heartbeat(Record):
     at: Moment = Field(default_factory=now)
     roles: dict[str, RoleReport]
     models: dict[str, ModelReport] = {}
+    spend: SpendReport = SpendReport()
     stopped: bool = False

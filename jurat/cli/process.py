@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 
 from schemas.record import now
 from schemas.settings import Settings
+from workers.gate.spending import EXPORTED, Spending
 from workers.review.review_queue import ReviewQueue
 from workers.rubrics.history import RubricHistory
 from workers.rubrics.rubric_store import RubricStore
@@ -54,6 +55,11 @@ class Process:
     def models(self) -> "Models":
         assert self._models, "this command did not ask for models when it connected"
         return self._models
+
+    @cached_property
+    def spending(self) -> Spending:
+        EXPORTED.spending = Spending()
+        return EXPORTED.spending
 
     @cached_property
     def views_dir(self) -> Path:

@@ -35,7 +35,7 @@ def _judge(process: Process) -> Serving:
     from workers.gate import judge
     from workers.gate.live_gate import LiveGate
 
-    gate = LiveGate(process.rubrics, process.settings.gate.max_revisions, process.models)
+    gate = LiveGate(process.rubrics, process.settings.gate.max_revisions, process.models, process.spending)
     startup = Startup(process.rubrics, process.settings, process.models.judge_models(), as_judge=True)
     return judge.serve(
         process.runtime, process.kafka, gate, startup.fill_in, process.rubrics.history.erased, process.views_dir
@@ -46,7 +46,13 @@ def _critic(process: Process) -> Serving:
     from workers.gate import critic
 
     return critic.serve(
-        process.runtime, process.kafka, process.settings, process.models, process.rubrics.history, process.views_dir
+        process.runtime,
+        process.kafka,
+        process.settings,
+        process.models,
+        process.rubrics.history,
+        process.spending,
+        process.views_dir,
     )
 
 

@@ -20,7 +20,9 @@ def models_for(settings: Settings, roles: Sequence[str]) -> list[str] | None:
     """The tables of [models] that these roles use. None if they use no model of any kind."""
     if not any(ROLES[role].judges or ROLES[role].models for role in roles):
         return None
-    judges = settings.judge_tables if any(ROLES[role].judges for role in roles) else []
+    # A screen's server that must be asked for its model's name could keep a worker from starting.
+    screens = [name for name in settings.screen_tables if (one := settings.models.table(name)).name or not one.base_url]
+    judges = [*settings.judge_tables, *screens] if any(ROLES[role].judges for role in roles) else []
     return sorted({*judges, *(table for role in roles for table in ROLES[role].models)})
 
 
@@ -40,7 +42,8 @@ async def serve_roles(process: Process, roles: Sequence[str]) -> None:
             runtime.health(role)
             tasks.create_task(ROLES[role].start(process))
         collect_garbage_less()
-        tasks.create_task(keep_reporting(runtime, kafka, process.models.reports if process.has_models else dict))
+        models = process.models.reports if process.has_models else dict
+        tasks.create_task(keep_reporting(runtime, kafka, models, process.spending.report))
         if ops.port is not None:
             tasks.create_task(serve_health(runtime, kafka, ops))
         log.info("Running %s on %s, topics %s.*", ", ".join(roles), kafka.settings.bootstrap, kafka.settings.prefix)

@@ -14,6 +14,7 @@ from schemas.errors import BadInput, describe
 from schemas.labels import Item, ReasonPair, Source, same_content
 from schemas.names import folded
 from schemas.rubrics import Evidence, Rubric
+from schemas.savings import Savings
 
 SOURCES: tuple[Source, ...] = get_args(Source)
 
@@ -80,6 +81,7 @@ class FiledRubric(BaseModel):
     definition: Rubric
     diff: str = ""
     evidence: Evidence | None = None
+    savings: Savings | None = None
 
     @model_validator(mode="before")
     @classmethod

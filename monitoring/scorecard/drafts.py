@@ -67,7 +67,7 @@ class Draft:
         return {item.attempt for item in self.copies if item.decided_at == self.decided_at} or {self.attempt}
 
     def add(self, verdict: Verdict) -> None:
-        verdicts, judge = self.verdicts[verdict.criterion], (verdict.judge, verdict.rubric_version)
+        verdicts, judge = self.verdicts[verdict.criterion], (verdict.scored_as, verdict.rubric_version)
         earlier = verdicts.get(judge)
         # Confidence is measured after the fact, and a repeat of the plain verdict must not undo that.
         if not (

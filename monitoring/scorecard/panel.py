@@ -39,8 +39,12 @@ def reasons_to_compare(
     case: Case, verdict: Verdict, pass_mark: int | None
 ) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
     """Where judge and raters failed a draft: the judge's reason with each rationale, and the rationales in pairs."""
-    # A judge that gives a probability does not reason in words of its own.
-    if verdict.probability is not None or not (verdict.reason and is_fail(verdict.label, pass_mark)):
+    # Screens, and a judge that gives a probability, do not reason in words of their own.
+    if (
+        verdict.in_place_of
+        or verdict.probability is not None
+        or not (verdict.reason and is_fail(verdict.label, pass_mark))
+    ):
         return [], []
     failed = [label for _, label in sorted(case.labels.items()) if is_fail(label.label, pass_mark)]
     rationales = [label.rationale for label in failed if label.rationale][:_RATIONALES]

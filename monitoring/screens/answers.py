@@ -1,13 +1,10 @@
-"""What fitted screens say of one draft, and whether the judge audits it. The gate runs this, so it needs no scipy."""
+"""What fitted screens say of one draft. The gate runs this, so it needs no scipy."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
 
-from monitoring.screens.hashing import hash_share
 from monitoring.screens.linear import Features, score
-from schemas.screens import Screens
+from schemas.screens import Answer, Screens
 
-Answer = Literal["pass", "fail", "unsure"]
 Opinions = Mapping[str, Features]
 """What each screen made of a draft, by the screen's name. A screen that gave no answer is left out."""
 
@@ -22,14 +19,6 @@ def answer(screens: Screens, opinions: Opinions) -> Answer:
     if value is not None and screens.fail_below is not None and value < screens.fail_below:
         return "fail"
     return "unsure"
-
-
-def is_audited(screens: Screens, draft_key: str) -> bool:
-    """Whether the judge is asked whatever the screens say. `draft_key` must be unique to the draft, like its id.
-
-    The choice ignores the text and the screens' answer, so audited drafts are a uniform sample of all drafts.
-    """
-    return hash_share("audit", draft_key) < screens.audit_share
 
 
 def join(names: Sequence[str], opinions: Opinions) -> Features:

@@ -12,9 +12,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from monitoring.screens.answers import Answer
 from monitoring.statistics.sequential import watch
-from schemas.screens import Screens
+from schemas.screens import Answer, Screens
 
 Mistake = Literal["fails_passed", "passes_failed"]
 
@@ -29,7 +28,7 @@ _LARGEST_RISE = 12
 
 
 class Audited(NamedTuple):
-    """A draft for which `is_audited` was true, whatever the screens answered."""
+    """A draft that was drawn at random for the judge, whatever the screens answered."""
 
     answer: Answer
     judge_passed: bool

@@ -17,13 +17,11 @@ from monitoring.screens.records import Fit, Option, Row
 from monitoring.screens.regression import fit_linear, held_out_scores, scores_of
 from monitoring.screens.veto import accuracy_change, vetoes
 from monitoring.statistics.estimate import Bools, Estimate, Floats
-from schemas.screens import LARGEST_ALLOWANCE, LinearModel, Screens
+from schemas.screens import LARGEST_ALLOWANCE, MOST_SCREENS, LinearModel, Screens
 
 ALLOWANCES = (0.02, 0.05, 0.10, 0.15)
 AUDIT_SHARE = 0.05
 CALIBRATION_SHARE = 0.6
-MOST_SCREENS = 5
-"""The work of a fit doubles with each screen, because subsets of them are compared."""
 
 
 def fit_screens(
@@ -124,7 +122,7 @@ class _Fitter:
             audit_share=self.audit_share,
             fail_share=1 - self.passed[self.uniform].mean(),
         )
-        figures = spend, spared, float(says_pass[fails].mean()), float(says_fail[passes].mean()), change
+        figures = spend, spared, float(says_pass[fails].mean()), float(says_fail[passes].mean()), change, names
         if vetoes(change):
             return Option(allowance, "vetoed", None, *figures)
         return Option(allowance, "saves", screens, *figures)

@@ -26,7 +26,7 @@ def score(model: LinearModel, features: Features) -> float | None:
             return None
         total += term.weight * min(max(value, term.low), term.high)
     if model.words and features.words:
-        weights = _decode(model.words.buckets)
+        weights = word_weights(model.words.buckets)
         total += model.words.unit * sum(weights[word] for word in features.words) / math.sqrt(len(features.words))
     return total
 
@@ -42,5 +42,6 @@ def probability_signals(chance: float, name: str = "pass") -> dict[str, float]:
 
 
 @lru_cache(maxsize=256)
-def _decode(buckets: str) -> Sequence[int]:
+def word_weights(buckets: str) -> Sequence[int]:
+    """In units of the model's `unit`, from -127 to 127."""
     return array("b", base64.b64decode(buckets))

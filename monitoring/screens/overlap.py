@@ -11,12 +11,14 @@ from itertools import groupby, pairwise
 from math import log1p
 from typing import Any
 
-from monitoring.screens.linear import Features
+from monitoring.screens.linear import Features, word_weights
 from monitoring.screens.words import context_words, is_number, stem, words
-from schemas.screens import WORD_BUCKETS
+from schemas.screens import LEARNED, WORD_BUCKETS, LinearModel
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s|[\n。！？।؟]")
 _PUNCTUATION = re.compile(r"[^\w\s]|\n")
+_TELLING_WEIGHT = -32
+"""A quarter of the largest weight that any word has."""
 
 
 def text_features(text: str, context: Any) -> Features:
@@ -58,12 +60,28 @@ def text_features(text: str, context: Any) -> Features:
         "sentences": log1p(len(sentences)),
         "context_words": log1p(len(facts)),
     }
-    # A word counts apart when it is new, and all numbers count as one word.
-    marked = [
-        ("+" if is_new else "") + ("#" if is_number(word) else word.casefold())
-        for word, is_new in zip(written, new, strict=True)
-    ]
+    marked = list(map(_marked, written, new))
     return Features(signals, _hashed({*marked, *map(" ".join, pairwise(marked)), *_PUNCTUATION.findall(text)}))
+
+
+def suspect_words(model: LinearModel, text: str, context: Any) -> list[str]:
+    """The text's words that count against it in a model of these features, the weightiest first."""
+    known = set(map(stem, context_words(context)))
+    is_new = {word: stem(word) not in known for word in words(text)}
+    weights = word_weights(model.words.buckets) if model.words else [0] * WORD_BUCKETS
+    weight = {word: weights[_bucket(_marked(word, new))] for word, new in is_new.items()}
+    suspects = sorted((word for word in weight if weight[word] <= _TELLING_WEIGHT), key=weight.__getitem__)
+    # A word that was never seen has no weight of its own, and counts only by being new.
+    of_new = (term for name, term in model.signals.items() if name.startswith(f"{LEARNED}/") and "new" in name)
+    if known and sum(term.weight * (term.high - term.low) for term in of_new) < 0:
+        unsupported = (word for word, new in is_new.items() if new)
+        suspects += sorted(unsupported, key=lambda word: (not (is_number(word) or word[0].isupper()), -len(word)))
+    return list(dict.fromkeys(suspects))
+
+
+def _marked(word: str, is_new: bool) -> str:
+    """A word counts apart when it is new, and all numbers count as one word."""
+    return ("+" if is_new else "") + ("#" if is_number(word) else word.casefold())
 
 
 def _copied(stems: list[str], facts: list[str], length: int, if_too_short: float) -> float:
@@ -74,4 +92,8 @@ def _copied(stems: list[str], facts: list[str], length: int, if_too_short: float
 
 
 def _hashed(terms: Iterable[str]) -> frozenset[int]:
-    return frozenset(zlib.crc32(term.encode(errors="replace")) % WORD_BUCKETS for term in terms)
+    return frozenset(map(_bucket, terms))
+
+
+def _bucket(term: str) -> int:
+    return zlib.crc32(term.encode(errors="replace")) % WORD_BUCKETS

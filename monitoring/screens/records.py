@@ -1,14 +1,12 @@
 """What a fit of screens takes, and what it reports."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from monitoring.screens.answers import Opinions
 from monitoring.statistics.estimate import Estimate
+from schemas.savings import Outcome
 from schemas.screens import Screens
-
-Outcome = Literal["saves", "too_few_verdicts", "no_saving", "vetoed"]
-"""With no saving, the outcome is "too_few_verdicts" if a class had too few for a threshold: more may help."""
 
 
 class Row(NamedTuple):
@@ -45,6 +43,8 @@ class Option:
     passes_failed: float = 0.0
     accuracy_change: Estimate = Estimate()  # noqa: RUF009
     """In balanced accuracy against people, from the judge alone to the screens with the judge."""
+    names: tuple[str, ...] = ()
+    """The screens that these figures are of."""
 
 
 @dataclass(frozen=True, slots=True)

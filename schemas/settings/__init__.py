@@ -11,6 +11,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 
 from schemas import limits
 from schemas.errors import BadInput, describe
+from schemas.screens import LEARNED
 from schemas.settings.console import ConsoleSettings
 from schemas.settings.embedded import CHECKER, EmbeddedSettings
 from schemas.settings.gate import CriterionSettings, GateSettings
@@ -52,16 +53,22 @@ class Settings(Section):
     @model_validator(mode="after")
     def _tables_match_their_uses(self) -> Self:
         for name, criterion in self.criteria.items():
-            uses_checker = CHECKER in (criterion.judge, criterion.embedded_judge)
+            uses_checker = CHECKER in (criterion.judge, criterion.embedded_judge, *criterion.screens)
             if uses_checker and (criterion.scale or "context" not in criterion.sees):
                 raise ValueError(f"criteria.{name}: the checker needs to see the context, and has no scale")
             if criterion.judge not in (*self.models.tables, CHECKER):
                 raise ValueError(f"criteria.{name}.judge: there is no table [models.{criterion.judge[:60]}]")
+            for screen in (each for each in criterion.screens if each not in (*self.models.tables, CHECKER, LEARNED)):
+                raise ValueError(
+                    f"criteria.{name}.screens: {screen[:60]!r} is not a table of [models], {CHECKER!r} or {LEARNED!r}"
+                )
+        if LEARNED in self.screen_tables:
+            raise ValueError("models.learned: that is the name of the screen that needs no model; rename the table")
         if CHECKER in self.models.tables:
             raise ValueError("models.checker: the checker is no server; name its model in embedded.checker")
         for name in self.models.model_extra or ():
             # A table may be meant for an approved version, so only a near miss of a role's name is refused.
-            named = any(each.judge == name for each in self.criteria.values())
+            named = any(name in (each.judge, *each.screens) for each in self.criteria.values())
             if not named and difflib.get_close_matches(name.lower(), ModelsSettings.model_fields, 1, 0.8):
                 raise ValueError(f"models: {unknown_key(name, ModelsSettings)}")
         return self
@@ -78,6 +85,12 @@ class Settings(Section):
         named = [each for each in self.criteria.values() if self.judge_of(each) != CHECKER]
         for_revisions = ["judge"] if self.gate.max_revisions and not any(each.required for each in named) else []
         return list(dict.fromkeys([*(each.judge for each in named), *for_revisions]))
+
+    @property
+    def screen_tables(self) -> list[str]:
+        """The tables of [models] that the criteria list as screens."""
+        listed = {screen for criterion in self.criteria.values() for screen in criterion.screens}
+        return [table for table in self.models.tables if table in listed]
 
     def reviser(self, generator: str) -> ModelSettings:
         """The model that revises a generator named in [generators]."""

@@ -6,11 +6,14 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from schemas import limits
 from schemas.record import Mark
+from schemas.screens import MOST_SCREENS
 from schemas.settings.section import Section
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Shown = Literal["context", "prompt"]
 """What a judge can be shown beside the text."""
+
+NO_SCREENS_ON_A_SCALE = "screens answer pass or fail, so a criterion with a scale cannot have them"
 
 
 class ProductRules(Section):
@@ -77,3 +80,15 @@ class CriterionSettings(Criterion):
     """A table of [models], or `checker`."""
     embedded_judge: Literal["checker"] | None = None
     """Judges in its place where that table has no server, and so would run on the embedded chat model."""
+    screens: Annotated[tuple[str, ...], AfterValidator(lambda names: tuple(dict.fromkeys(names)))] = ()
+    """What `jurat tune --cost` may fit: tables of [models], `checker` or `learned`. Listing one changes no verdict."""
+
+    @model_validator(mode="after")
+    def _screens_can_answer(self) -> Self:
+        if self.screens and self.scale:
+            raise ValueError(NO_SCREENS_ON_A_SCALE)
+        if self.judge in self.screens:
+            raise ValueError(f"{self.judge[:60]} is the judge, so it cannot be a screen too")
+        if len(self.screens) > MOST_SCREENS:
+            raise ValueError(f"a criterion takes at most {MOST_SCREENS} screens")
+        return self

@@ -1,9 +1,10 @@
-"""[tuning]: the benchmark's splits, the tuning loop, the retune job and shadow judging."""
+"""[tuning]: the benchmark's splits, the tuning loop, fitting screens, the retune job and shadow judging."""
 
 from typing import Self
 
 from pydantic import Field, model_validator
 
+from schemas.screens import LARGEST_ALLOWANCE
 from schemas.settings.section import Section
 
 
@@ -25,6 +26,10 @@ class TuningSettings(Section):
     max_calls: int | None = Field(None, ge=1)
     max_cost: float | None = Field(None, gt=0)
     cache_days: float = Field(7, ge=0, le=3650)
+
+    allowance: float = Field(0.05, ge=0.001, le=LARGEST_ALLOWANCE)
+    audit_share: float = Field(0.05, ge=0.01, lt=1)
+    screen_sample: int = Field(5000, ge=100, le=50_000)
 
     retune: bool = True
     concurrency: int = Field(8, ge=1, le=10_000)

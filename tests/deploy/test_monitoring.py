@@ -48,8 +48,8 @@ def test_the_dashboards_queries_are_valid_promql(tmp_path):
 
 @pytest.mark.parametrize("file", [ALERTS, DASHBOARD], ids=["alerts", "dashboard"])
 def test_only_metrics_that_the_roles_export_are_used(file):
-    for package in ("runtime", "model", "monitor"):
-        importlib.import_module(f"workers.{package}.metrics")
+    for module in ("runtime.metrics", "model.metrics", "monitor.metrics", "gate.spending"):
+        importlib.import_module(f"workers.{module}")
     exported = set(re.findall(r"# TYPE (\w+)", generate_latest().decode()))
     used = {re.sub("_(bucket|count|sum)$", "", name) for name in re.findall(r"jurat_\w+", file.read_text())}
     assert used

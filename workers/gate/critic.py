@@ -6,6 +6,7 @@ from schemas.gate import Critique
 from schemas.settings import Settings
 from schemas.topics import Topic
 from workers.gate.reviser import revise
+from workers.gate.spending import Spending, metered
 from workers.model.admission import Admission
 from workers.model.models import Models
 from workers.rubrics.history import RubricHistory
@@ -15,13 +16,19 @@ from workers.stream.kafka import Kafka, Outgoing
 
 
 async def serve(
-    runtime: Runtime, kafka: Kafka, settings: Settings, models: Models, history: RubricHistory, folder: Path
+    runtime: Runtime,
+    kafka: Kafka,
+    settings: Settings,
+    models: Models,
+    history: RubricHistory,
+    spending: Spending,
+    folder: Path,
 ) -> None:
     async def handle(value: bytes) -> list[Outgoing]:
         critique = Critique.decode(value)
-        draft = await revise(
-            models.reviser(critique.explanation.generator), critique, history.live, history.product_rules
-        )
+        reviser = metered(spending.reviser)(models.reviser(critique.explanation.generator))
+        draft = await revise(reviser, critique, history.live, history.product_rules)
+        spending.revisions_written += 1
         return [Outgoing(Topic.DRAFTS, draft.encode(), draft.explanation.id.encode())]
 
     job = Job(

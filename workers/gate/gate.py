@@ -12,26 +12,39 @@ from schemas.settings.gate import ProductRules
 from workers.gate import product_rules
 from workers.gate.reviser import revise
 from workers.gate.same_job import lost_all_words, repeats, same_job_rubric
+from workers.gate.spending import Spending, metered
 from workers.judges.build import build_judge
-from workers.judges.protocol import Judge, Judgment, Subject
+from workers.judges.protocol import Judge, Judgment, Subject, failed_in
 from workers.model.models import Models
 
 
 class Gate:
     """Raises BadInput if this process cannot judge by these versions."""
 
-    def __init__(self, rubrics: Mapping[str, Rubric], rules: ProductRules, max_revisions: int, models: Models) -> None:
+    def __init__(
+        self,
+        rubrics: Mapping[str, Rubric],
+        rules: ProductRules,
+        max_revisions: int,
+        models: Models,
+        spending: Spending | None = None,
+    ) -> None:
         if not any(rubric.required for rubric in rubrics.values()):
             raise BadInput("no required criterion is live, so every text would be served unjudged")
         self.rubrics, self.rules = dict(rubrics), rules
         self._max_revisions, self._models, self._rules = max_revisions, models, product_rules.Rules(rules)
-        self._judges = [build_judge(rubric, models) for rubric in rubrics.values()]
+        self._spending = spending or Spending()
+        self._judges = list(map(self._metered_judge, rubrics.values()))
         in_use = [*self._judges, self._same_job] if max_revisions else self._judges
         self.models = [model for judge in in_use for model in judge.models]
 
     @cached_property
     def _same_job(self) -> Judge:
-        return build_judge(same_job_rubric(self.rubrics, self._models), self._models)
+        return self._metered_judge(same_job_rubric(self.rubrics, self._models))
+
+    def _metered_judge(self, rubric: Rubric) -> Judge:
+        spent = self._spending.criteria[rubric.criterion]
+        return build_judge(rubric, self._models, metered(spent.judge), screen_variant=metered(spent.screens))
 
     @property
     def paused(self) -> str | None:
@@ -42,6 +55,7 @@ class Gate:
         """Judge a draft on every criterion. Raises ModelError if any judge has no verdict."""
         explanation = draft.explanation
         attempt = await self._attempt(draft)
+        self._spending.count(attempt)
         attempts = [*draft.attempts, attempt]
         if not attempt.failed:
             return _decision(explanation, "revised" if draft.attempts else "served", attempts)
@@ -74,9 +88,8 @@ class Gate:
             broken = {SAME_JOB: "It has no words."}
         verdicts, failed = failing(broken)
         if not failed:
-            verdicts, failed = await _judged(
-                self._judges, Subject(text, explanation.context, explanation.prompt), **about
-            )
+            subject = Subject(text, explanation.context, explanation.prompt, failed_before=failed_in(draft.attempts))
+            verdicts, failed = await _judged(self._judges, subject, **about)
         # Asked last, so that a revision that fails anyway costs no further call.
         if number and not failed:
             if repeats(text, draft.attempts):

@@ -8,6 +8,7 @@ from typing import Any
 from schemas.errors import BadInput
 from schemas.gate import Critique, Decision, Draft
 from workers.gate.gate import Gate
+from workers.gate.spending import Spending
 from workers.model.admission import Admission
 from workers.model.models import Models
 from workers.rubrics.rubric_store import RubricStore
@@ -18,9 +19,10 @@ log = logging.getLogger(__name__)
 class LiveGate(Admission):
     """It takes drafts in as fast as the live versions' models have room."""
 
-    def __init__(self, store: RubricStore, max_revisions: int, models: Models) -> None:
+    def __init__(self, store: RubricStore, max_revisions: int, models: Models, spending: Spending) -> None:
         super().__init__(lambda: self._gate.models if self._gate else ())
         self._store, self._max_revisions, self._all_models = store, max_revisions, models
+        self._spending = spending
         self._gate: Gate | None = None
         self._obstacle: str | None = None
         self._open = asyncio.Event()
@@ -50,7 +52,7 @@ class LiveGate(Admission):
             if history.unreadable:
                 raise BadInput(history.unreadable)
             self._gate, self._obstacle = (
-                Gate(history.live, history.product_rules, self._max_revisions, self._all_models),
+                Gate(history.live, history.product_rules, self._max_revisions, self._all_models, self._spending),
                 None,
             )
             self._open.set()

@@ -1,14 +1,15 @@
 """What every kind of judge takes and gives."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-from schemas.gate import Verdict
+from schemas.gate import Attempt, Verdict
 from schemas.labels import Item
 from schemas.record import Mark
 from schemas.rubrics import Rubric
+from schemas.screens import Answer
 from schemas.settings.gate import Shown
 from workers.model.client import Model
 from workers.model.prompt import render
@@ -23,6 +24,8 @@ class Subject:
     prompt: str | None = None
     original: str | None = None
     """The first draft, for the judge that compares a revision with it."""
+    failed_before: Collection[str] = ()
+    """The criteria that earlier drafts of this explanation failed."""
     first_calls: dict[object, asyncio.Event] = field(default_factory=dict)
     """By model and what it is shown: set once a call has put a long context into the server's prefix cache."""
     _shown: dict[tuple[Shown, ...], str] = field(default_factory=dict)
@@ -34,6 +37,10 @@ class Subject:
             values = {"text": self.text, "context": context, "prompt": prompt, "original": self.original}
             self._shown[sees] = render("judges/subject", **values)
         return self._shown[sees]
+
+
+def failed_in(attempts: Sequence[Attempt]) -> Collection[str]:
+    return {name for attempt in attempts for name in attempt.failed}
 
 
 def subject_of(item: Item) -> Subject:
@@ -50,6 +57,8 @@ class Judgment(NamedTuple):
     """Of a pass, if the judge gives one."""
     signals: Mapping[str, float] | None = None
     """The numbers behind that probability, for tuning and screens to fit."""
+    in_place_of: str | None = None
+    screens_said: Answer | None = None
 
     def verdict(self, rubric: Rubric, item_id: str, attempt: int) -> Verdict:
         return Verdict(
@@ -62,6 +71,8 @@ class Judgment(NamedTuple):
             reason=self.reason,
             confidence=self.confidence,
             probability=self.probability,
+            in_place_of=self.in_place_of,
+            screens_said=self.screens_said,
         )
 
 

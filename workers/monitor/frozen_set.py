@@ -90,7 +90,7 @@ class FrozenSets:
         members = await self._live.use(partial(self._members, rubric, baseline))
         if not members and not baseline:
             return
-        judge = build_judge(rubric, self._models, lambda model: replace(model, cache=None, background=True))
+        judge = build_judge(rubric.unscreened, self._models, lambda model: replace(model, cache=None, background=True))
         slots = asyncio.Semaphore(_AT_ONCE)
         said: dict[str, Mark] = {}
 

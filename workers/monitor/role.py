@@ -17,12 +17,12 @@ from workers.monitor import metrics
 from workers.monitor.alerts import label_events, set_gauges
 from workers.monitor.episodes import announce
 from workers.monitor.frozen_set import FrozenSets
+from workers.monitor.screen_audit import ScreenAudit
 from workers.monitor.second_opinions import SecondOpinions
 from workers.monitor.signals import SignalWatch
 from workers.monitor.webhook import post_events
 from workers.review.live_scorecard import LiveScorecard
 from workers.review.rounds import start_due_rounds
-from workers.rubrics.history import RubricHistory
 from workers.rubrics.rubric_store import RubricStore
 from workers.runtime.clock import Clock
 from workers.runtime.lifecycle import Runtime
@@ -51,7 +51,7 @@ async def serve(runtime: Runtime, kafka: Kafka, live: LiveScorecard, store: Rubr
 
     runtime.health(ROLE).lag = lag
     async with asyncio.TaskGroup() as tasks:
-        work = partial(_work, kafka, live, store.history, models, runtime.now)
+        work = partial(_work, kafka, live, store, models, runtime.now)
         tasks.create_task(lead(runtime, kafka, ROLE, partial(store.restart_on_new_judges, work)))
         tasks.create_task(_count(live, runtime.health(ROLE)))
         if url := live.settings.monitor.webhook_url:
@@ -67,8 +67,9 @@ async def _count(live: LiveScorecard, health: RoleHealth) -> None:
         await asyncio.sleep(_REST_SECONDS)
 
 
-async def _work(kafka: Kafka, live: LiveScorecard, history: RubricHistory, models: Models, now: Clock) -> None:
+async def _work(kafka: Kafka, live: LiveScorecard, store: RubricStore, models: Models, now: Clock) -> None:
     """Model calls have loops of their own, so that a model's outage delays no alert."""
+    history = store.history
     opinions, frozen_sets = SecondOpinions(kafka, live, history.live, models), FrozenSets(live, history, models, now)
 
     checks, signals = _Checks(kafka, live), SignalWatch(kafka, live, lambda: opinions.measured_up_to, now)
@@ -76,6 +77,7 @@ async def _work(kafka: Kafka, live: LiveScorecard, history: RubricHistory, model
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(_repeat(checks.work, _REST_SECONDS))
         tasks.create_task(_repeat(signals.work, _REST_SECONDS))
+        tasks.create_task(_repeat(ScreenAudit(live, store, ROLE).work, _REST_SECONDS))
         tasks.create_task(_repeat(opinions.work, _REST_SECONDS))
         tasks.create_task(_repeat(frozen_sets.work, _SCHEDULE_SECONDS))
         tasks.create_task(_repeat(partial(start_due_rounds, live, now), _SCHEDULE_SECONDS))

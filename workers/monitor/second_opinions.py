@@ -87,13 +87,15 @@ class SecondOpinions:
         """The live version, if this verdict's confidence is wanted and it is that version's."""
         rubric = self._rubrics.get(verdict.criterion)
         wanted = self._settings.monitor.samples > 1 and verdict.confidence is None and verdict not in self._unanswerable
-        same = rubric and (verdict.judge, verdict.rubric_version) == (rubric.model, rubric.version)
+        same = rubric and (verdict.scored_as, verdict.rubric_version) == (rubric.model, rubric.version)
         return rubric if wanted and same else None
 
     async def _measure(self, rubric: Rubric, item: Item, verdict: Verdict, *, labelled: bool) -> None:
         monitor = self._settings.monitor
         try:
-            judge = build_judge(rubric, self._models, lambda model: model.at(monitor.temperature).in_background())
+            judge = build_judge(
+                rubric.unscreened, self._models, lambda model: model.at(monitor.temperature).in_background()
+            )
             measured = await with_confidence(judge, item, verdict, monitor.samples)
         except (ModelError, BadInput) as error:
             log.warning("no confidence for %r on %r: %s", item.item_id, verdict.criterion, error)

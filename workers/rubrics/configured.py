@@ -1,5 +1,6 @@
 """The rubrics that jurat.toml describes, and how an edit of that file is made to a live rubric."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -7,6 +8,8 @@ from schemas.rubrics import PRODUCT_RULES, JudgeModel, Rubric
 from schemas.settings import Settings
 from schemas.settings.gate import Criterion, ProductRules
 from workers.rubrics.merge import FITTED_ON, changed_parts, edited, likeness, merged_words, part_of
+
+log = logging.getLogger(__name__)
 
 CONFIGURED_PARTS = ("guideline", "scale", "required", "sees", "judge", "product rules", "removal")
 """The parts of a version that jurat.toml has a say in."""
@@ -37,6 +40,9 @@ def with_words_of(rubric: Rubric, tuned: Rubric) -> Rubric:
     for part, sources in FITTED_ON.items():
         if sources.isdisjoint(changed_parts(new, tuned)):
             new = new.model_copy(update=part_of(tuned, part))
+    if tuned.screens and new.screens != tuned.screens:
+        differing = " and ".join(part for part in changed_parts(new, tuned) if part in FITTED_ON["screens"])
+        log.warning("%s: the screens are left out, because they were fitted with another %s", new.criterion, differing)
     return new
 
 

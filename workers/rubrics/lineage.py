@@ -5,13 +5,13 @@ from typing import Any, Literal
 
 from schemas.errors import BadInput
 from schemas.rubrics import Evidence, Rubric, RubricEvent
-from workers.rubrics.merge import changed_parts, combined
+from workers.rubrics.merge import FITTED_ON, changed_parts, combined
 
 Status = Literal["live", "candidate", "stale", "rejected", "withdrawn", "retired", "rolled_back"]
 """A `stale` candidate changes a part that has changed since. A `withdrawn` one has left jurat.toml."""
 
-_ADDS_A_VERSION = ("created", "restored", "proposed", "applied")
-_MAKES_LIVE = ("created", "restored", "applied", "approved", "rolled_back")
+_ADDS_A_VERSION = ("created", "restored", "proposed", "applied", "suspended")
+_MAKES_LIVE = ("created", "restored", "applied", "approved", "rolled_back", "suspended")
 _NOT_STORED_BY_0_1 = ("required", "scale", "pass_mark", "sees", "judge")
 
 
@@ -54,6 +54,8 @@ class Lineage:
         """Each way in which jurat.toml has described the criterion, the latest last."""
         self.unanswered: list[int] = []
         """The versions that have been live since the last change that answers drift. Their labels are tested as one."""
+        self.screens_changed: RubricEvent | None = None
+        """The last event that put screens live, replaced them or took them off."""
         self._were_live: list[int] = []
 
     @property
@@ -63,6 +65,11 @@ class Lineage:
     @property
     def removed(self) -> bool:
         return self.live.rubric.removed
+
+    @property
+    def suspension(self) -> RubricEvent | None:
+        """The event that suspended the screens, until there are screens again."""
+        return self.screens_changed if self.screens_changed and self.screens_changed.action == "suspended" else None
 
     @property
     def candidates(self) -> list[Version]:
@@ -135,7 +142,9 @@ class Lineage:
     def why_stale(self, version: Version) -> str:
         base = self.version(version.proposal.base)
         since = changed_parts(base.rubric, self.live.rubric)
-        parts = " and ".join(part for part in changed_parts(base.rubric, version.proposed) if part in since)
+        own = changed_parts(base.rubric, version.proposed)
+        relied_on = {*own, *(source for part in own for source in FITTED_ON.get(part, ()))}
+        parts = " and ".join(part for part in since if part in relied_on)
         return (
             f"was built on version {base.number}, which is no longer live (version {self.live.number} is), "
             f"and the {parts or 'criterion'} changed in between"
@@ -194,6 +203,8 @@ class Lineage:
         if self._were_live:
             if event.action == "rolled_back" or self._answers_drift(version):
                 self.unanswered = []
+            if version.rubric.screens != self.live.rubric.screens:
+                self.screens_changed = event
             _settle(self.live, "rolled_back" if event.action == "rolled_back" else "retired", event)
         if version.number in self._were_live:
             del self._were_live[self._were_live.index(version.number) :]
@@ -202,9 +213,10 @@ class Lineage:
         _settle(version, "live", event)
 
     def _answers_drift(self, version: Version) -> bool:
-        """Tuning does. So does a change after which the earlier verdicts say nothing of the new ones."""
+        """Tuning does, unless it fitted only screens. So does a change that outdates the earlier verdicts."""
+        changed = set(changed_parts(self.live.rubric, version.rubric))
         tuned = version.proposal.origin == "tuning" or version.proposal.evidence is not None
-        return tuned or not {"judge", "scale", "removal"}.isdisjoint(changed_parts(self.live.rubric, version.rubric))
+        return (tuned and changed != {"screens"}) or not changed.isdisjoint({"judge", "scale", "removal"})
 
 
 def _settle(version: Version, status: Status, event: RubricEvent) -> None:

@@ -15,12 +15,16 @@ PARTS = {
     "sees": ("sees",),
     "judge": ("judge",),
     "cut": ("cut", "weights"),
+    "screens": ("screens",),
     "product rules": ("product_rules",),
     "removal": ("removed",),
 }
 """The parts of a version, each with its fields. Two changes combine if they touch different parts."""
 
-FITTED_ON = {"cut": {"judge", "scale", "sees"}}
+FITTED_ON = {
+    "cut": {"judge", "scale", "sees"},
+    "screens": {"guideline", "rules", "anchors", "scale", "sees", "judge", "cut"},
+}
 """Parts that were fitted to answers, each with the parts that those answers came from. It does not outlive them."""
 
 _TOKEN = re.compile(r"\w+|\s+|.")

@@ -8,10 +8,11 @@ from typing import Any
 from schemas import limits
 from schemas.errors import BadInput, Unavailable
 from schemas.rubrics import PRODUCT_RULES, Action, Evidence, JudgeModel, Origin, Rubric, RubricEvent
+from schemas.savings import Savings
 from schemas.topics import Topic
 from workers.rubrics.history import RubricHistory
 from workers.rubrics.lineage import Lineage, Version
-from workers.rubrics.merge import changed_parts
+from workers.rubrics.merge import changed_parts, edited
 from workers.rubrics.text import rubric_text
 from workers.stream.follower import Follower
 from workers.stream.kafka import REQUEST_SECONDS, Kafka
@@ -65,13 +66,14 @@ class RubricStore:
         note: str = "",
         base: int | None = None,
         evidence: Evidence | None = None,
+        savings: Savings | None = None,
     ) -> Version:
         """A person's edit of the live rubric becomes a candidate. With `base`, only if that version is still live."""
         proposed: list[Rubric] = []
 
         def decide(lineage: Lineage) -> RubricEvent | None:
             live = _expect_live(self.history.lineage(criterion), base).rubric
-            proposed.append(rubric := edit(live))
+            proposed.append(rubric := edited(live, dict(edit(live))))
             if live.product_rules and changed_parts(live, rubric) not in ([], ["product rules"]):
                 raise BadInput("the product rules are edited under [gate] in jurat.toml")
             if not rubric.guideline.strip():
@@ -82,7 +84,7 @@ class RubricStore:
                 raise BadInput(f"that is what the live version of {criterion} says already")
             if waiting(lineage, rubric):
                 return None
-            return proposal(lineage, rubric, live.version, "person", by, note, evidence=evidence)
+            return proposal(lineage, rubric, live.version, "person", by, note, evidence=evidence, savings=savings)
 
         event = await self.write(criterion, decide)
         lineage = self.history.lineage(criterion)

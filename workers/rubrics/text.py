@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from pydantic_core import to_json
 
-from schemas.rubrics import JudgeModel, Rubric
+from schemas.rubrics import FittedScreens, JudgeModel, Rubric
 from schemas.settings.gate import ProductRules
+from workers.rubrics.savings_text import percent
 
 
 def rubric_text(rubric: Rubric) -> str:
@@ -41,6 +42,7 @@ def judging_terms(rubric: Rubric) -> dict[str, str]:
     return {
         "Judge": _judge(rubric.judge) if rubric.judge else "not yet recorded",
         "Passes": _cut(rubric),
+        "Screens": _screens(rubric.screens) if rubric.screens else "none",
         "Sees": " and ".join(f"the {each}" for each in ("text", *rubric.sees)),
         "Answers": "{} to {}, passing from {}".format(*rubric.scale, rubric.pass_mark)
         if rubric.scale
@@ -55,6 +57,15 @@ def _cut(rubric: Rubric) -> str:
     weights = rubric.weights.signals if rubric.weights else {}
     fitted = f", fitted from {len(weights)} signals (bias {rubric.weights.bias:.3f})" if rubric.weights else ""
     return f"above a probability of {rubric.cut:.3f}{fitted}"
+
+
+def _screens(screens: FittedScreens) -> str:
+    names = ", ".join(
+        f"{name} ({_judge(screens.models[name])})" if name in screens.models else name for name in screens.names
+    )
+    limits = {"pass above": screens.pass_above, "fail below": screens.fail_below}
+    answers = " and ".join(f"{way} a score of {limit:.3f}" for way, limit in limits.items() if limit is not None)
+    return f"{names}; they {answers}, at an allowance of {percent(screens.allowance)}"
 
 
 def _judge(judge: JudgeModel) -> str:

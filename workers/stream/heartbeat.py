@@ -7,7 +7,7 @@ import secrets
 import socket
 from collections.abc import Callable
 
-from schemas.status import Heartbeat, ModelReport, RoleReport
+from schemas.status import Heartbeat, ModelReport, RoleReport, SpendReport
 from schemas.topics import Topic
 from workers.runtime import metrics
 from workers.runtime.lifecycle import Runtime
@@ -19,11 +19,13 @@ BEAT_SECONDS = 2
 _BROKER_AWAY_SECONDS = 5
 
 
-async def keep_reporting(runtime: Runtime, kafka: Kafka, models: Callable[[], dict[str, ModelReport]]) -> None:
+async def keep_reporting(
+    runtime: Runtime, kafka: Kafka, models: Callable[[], dict[str, ModelReport]], spend: Callable[[], SpendReport]
+) -> None:
     worker = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(2)}"
     try:
         while True:
-            beating = runtime.spawn(_beat(runtime, kafka, worker, models()))
+            beating = runtime.spawn(_beat(runtime, kafka, worker, models(), spend()))
             if not (await asyncio.wait([beating], timeout=_BROKER_AWAY_SECONDS))[0]:
                 log.warning("Kafka at %s is not answering; waiting for it", kafka.settings.bootstrap)
                 for role in runtime.roles:
@@ -35,10 +37,12 @@ async def keep_reporting(runtime: Runtime, kafka: Kafka, models: Callable[[], di
         await close_quickly(kafka.publish(Topic.STATUS, Heartbeat(worker=worker, roles={}, stopped=True)))
 
 
-async def _beat(runtime: Runtime, kafka: Kafka, worker: str, models: dict[str, ModelReport]) -> None:
+async def _beat(
+    runtime: Runtime, kafka: Kafka, worker: str, models: dict[str, ModelReport], spend: SpendReport
+) -> None:
     roles = {}
     for role, health in list(runtime.roles.items()):
         lag = await health.lag() if health.lag else None
         roles[role] = RoleReport(finished=health.finished, paused=health.paused(), stuck=health.stuck, lag=lag)
         metrics.PAUSED.labels(role).set(bool(roles[role].paused))
-    await kafka.publish(Topic.STATUS, Heartbeat(worker=worker, roles=roles, models=models))
+    await kafka.publish(Topic.STATUS, Heartbeat(worker=worker, roles=roles, models=models, spend=spend))

@@ -3,15 +3,16 @@
 import asyncio
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import TypeVar
 
 from aiokafka.errors import TopicAuthorizationFailedError
 
 from schemas.dead_letters import Source
 from schemas.errors import BadInput
 from schemas.record import Frozen, now
-from schemas.status import Heartbeat, ModelReport
+from schemas.status import Heartbeat, ModelReport, SpendReport
 from schemas.topics import Topic
 from workers.stream.dead_letter_index import DeadLetterIndex
 from workers.stream.heartbeat import BEAT_SECONDS
@@ -28,6 +29,8 @@ GROUPS: dict[str, dict[str, Topic]] = {
     "console": {},
 }
 """Each role's consumer groups that can fall behind, with the topics that they read."""
+
+Report = TypeVar("Report", ModelReport, SpendReport)
 
 _RATE_SECONDS = 30
 _SILENT_SECONDS = 5 * BEAT_SECONDS
@@ -51,10 +54,34 @@ class RoleStatus(Frozen):
     paused: str | None
 
 
+class Spend(Frozen):
+    """For 1,000 explanations, with their revisions. Money is in the currency of the prices, and 0 with none."""
+
+    explanations: int
+    """How many the running judges have judged."""
+    cost: float
+    saved: float
+    """By screens, less what they cost themselves."""
+    judge_verdicts: float
+    screen_verdicts: float
+
+    @property
+    def summary(self) -> str:
+        verdicts = self.judge_verdicts + self.screen_verdicts
+        cost = f"cost {self.cost:.3g}" if self.cost else "cost nothing, as far as the models have prices"
+        spend = f"1,000 explanations take {verdicts:,.0f} verdicts, and {cost}."
+        if not self.screen_verdicts and not self.saved:
+            return spend
+        money = f", which {'saves' if self.saved >= 0 else 'adds'} {abs(self.saved):.3g}" if self.saved else ""
+        return f"{spend} Screens give {self.screen_verdicts / max(1, verdicts):.0%} of the verdicts{money}."
+
+
 class Status(Frozen):
     roles: list[RoleStatus]
     models: dict[str, ModelReport]
     """Summed over the running workers, each since its start."""
+    spend: Spend | None = None
+    """None until a running judge has judged an explanation."""
     dead_letters: int
     """Those that have not been replayed."""
     expired: dict[str, int] = {}
@@ -103,14 +130,30 @@ async def read_status(kafka: Kafka, index: DeadLetterIndex | None = None) -> Sta
             models[name].append(report)
     return Status(
         roles=[_role_status(role, workers, waiting.get(role)) for role in GROUPS],
-        models={name: _summed(reports) for name, reports in models.items()},
+        models={name: _summed(ModelReport, reports) for name, reports in models.items()},
+        spend=_spend(_summed(SpendReport, [beats[-1].spend for beats in workers])),
         dead_letters=sum(not index.replayed(each) for each in letters),
         expired=expired,
     )
 
 
-def _summed(reports: Iterable[ModelReport]) -> ModelReport:
-    return ModelReport(**{field: sum(getattr(each, field) for each in reports) for field in ModelReport.model_fields})
+def _summed(kind: type[Report], reports: Sequence[Report]) -> Report:
+    return kind(**{field: sum(getattr(each, field) for each in reports) for field in kind.model_fields})
+
+
+def _spend(total: SpendReport) -> Spend | None:
+    """Judges and critics may have started at different times, so each side's cost is divided by its own count."""
+    if not total.first_drafts:
+        return None
+    revising = total.revising_cost / max(1, total.revisions_written) * total.revisions_judged
+    scale = 1000 / total.first_drafts
+    return Spend(
+        explanations=total.first_drafts,
+        cost=scale * (total.judging_cost + revising),
+        saved=scale * total.saved,
+        judge_verdicts=scale * total.judged,
+        screen_verdicts=scale * total.spared,
+    )
 
 
 def _role_status(role: str, workers: list[list[Heartbeat]], waiting: Backlog | None) -> RoleStatus:

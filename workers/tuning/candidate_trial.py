@@ -64,7 +64,7 @@ async def measure_candidate(
 async def _measured(
     rubric: Rubric, examples: Sequence[Example], models: Models, budget: Budget
 ) -> tuple[Answers, Spend]:
-    examiner, usage = Examiner(TuningModels(models, None, budget, background=True)), budget.usage
+    examiner, usage = Examiner(TuningModels(models, None, budget, background=True, screened=True)), budget.usage
     try:
         answers = await examiner.answers(rubric, examples, reasons=False)
     except BudgetSpent:

@@ -33,9 +33,11 @@ class TuningModels:
     cache: MutableMapping[bytes, str] | None
     budget: Budget
     background: bool
+    screened: bool = False
+    """Whether a version's screens answer too. Tuning learns from the judge alone."""
 
     def judge(self, rubric: Rubric) -> Judge:
-        return build_judge(rubric, self.models, self._metered, self.cache)
+        return build_judge(rubric if self.screened else rubric.unscreened, self.models, self._metered, self.cache)
 
     @cached_property
     def meta_judge(self) -> Model:

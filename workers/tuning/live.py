@@ -69,6 +69,17 @@ async def record(store: RubricStore, tuned: Tuned, by: str, episodes: Sequence[s
     return store.history.lineage(event.criterion).version(event.version) if event and event.version else None
 
 
+async def postpone(store: RubricStore, criterion: str, by: str, episodes: list[str], note: str) -> None:
+    """Say in the history why these episodes wait, once."""
+
+    def decide(lineage: Lineage) -> RubricEvent | None:
+        said = lineage.episodes("postponed").issuperset(episodes)
+        return None if said else event_of(lineage, "postponed", by, note, episodes=episodes)
+
+    if await store.write(criterion, decide):
+        log.warning("%s: %s", criterion, note)
+
+
 def _turned_down(lineage: Lineage, rubric: Rubric) -> Version | None:
     """A rollback starts the same drift again, and its retune must not bring back what was just undone."""
     refused = (each for each in lineage.versions.values() if each.status in ("rejected", "rolled_back"))

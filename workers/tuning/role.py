@@ -1,4 +1,4 @@
-"""The retune role: each episode of drift gets one tuning run, and candidates judge live traffic in shadow.
+"""The retune role: each episode of drift gets one tuning run or refit, and candidates judge live traffic in shadow.
 
 The job is never held as an event. It is due for as long as the drift topic has an open episode that the rubric
 history does not answer, so whichever process leads takes it up, and a killed run resumes from its cached replies.
@@ -10,19 +10,18 @@ from contextlib import closing, suppress
 from functools import partial
 
 from schemas.errors import BadInput, Unavailable
-from schemas.rubrics import RubricEvent
 from schemas.settings import Settings
 from workers.model.models import Models
 from workers.review.live_scorecard import LiveScorecard
-from workers.rubrics.lineage import Lineage
-from workers.rubrics.rubric_store import RubricStore, event_of
+from workers.rubrics.rubric_store import RubricStore
 from workers.runtime.lifecycle import Runtime
 from workers.runtime.role_health import RoleHealth
 from workers.stream.election import lead
 from workers.stream.follower import Follower, first_change
 from workers.stream.kafka import Kafka
 from workers.tuning.benchmark import live_benchmarks
-from workers.tuning.live import live_tuning_models, record
+from workers.tuning.live import live_tuning_models, postpone, record
+from workers.tuning.live_screens import refit_after_suspensions
 from workers.tuning.pace import Pace
 from workers.tuning.shadow import judge_in_shadow
 from workers.tuning.tune import tune
@@ -53,6 +52,7 @@ async def serve(
             tasks.create_task(judge_in_shadow(kafka, settings, store, await shadow.ready(), models, pace))
             if settings.tuning.retune:
                 tasks.create_task(_Retuner(settings, store, live, models, pace, runtime.health(ROLE)).run())
+                tasks.create_task(refit_after_suspensions(settings, store, live, models, pace, ROLE))
 
     runtime.spawn(_honour_erasures(settings, store))
     await lead(runtime, kafka, ROLE, partial(store.restart_on_new_judges, work))
@@ -120,7 +120,7 @@ class _Retuner:
         settings, start = self._settings, self._store.history.live[name]
         benchmark = (await live_benchmarks(self._live, {name: start}, settings.tuning))[name]
         if shortfall := benchmark.shortfall(settings.tuning):
-            await self._postpone(name, episodes, f"The retune waits for more labels, because {shortfall}.")
+            await postpone(self._store, name, ROLE, episodes, f"The retune waits for more labels, because {shortfall}.")
             return True
         log.info("%s: drift has started a retune of version %d", name, start.version)
         try:
@@ -129,7 +129,7 @@ class _Retuner:
             ) as tuning_models:
                 tuned = await tune(start, benchmark, tuning_models, settings.tuning)
         except (Unavailable, BadInput) as error:
-            await self._postpone(name, episodes, f"The retune failed, and will be tried again: {error}.")
+            await postpone(self._store, name, ROLE, episodes, f"The retune failed, and will be tried again: {error}.")
             return False
         # An episode that began during the run is about the same rubric, and a second run would find the same.
         later = self._due().get(name, []) if start.version in self._store.history.lineage(name).unanswered else []
@@ -140,11 +140,3 @@ class _Retuner:
             waits = f" Version {candidate.number} cannot be approved, because the live version's rules have changed."
         log.info("%s: %s%s", name, tuned.summary, waits)
         return True
-
-    async def _postpone(self, name: str, episodes: list[str], note: str) -> None:
-        def decide(lineage: Lineage) -> RubricEvent | None:
-            said = lineage.episodes("postponed").issuperset(episodes)
-            return None if said else event_of(lineage, "postponed", ROLE, note, episodes=episodes)
-
-        if await self._store.write(name, decide):
-            log.warning("%s: %s", name, note)

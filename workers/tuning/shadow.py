@@ -10,11 +10,11 @@ from typing import Literal
 from schemas import limits
 from schemas.errors import BadInput, ModelError
 from schemas.gate import Attempt, Decision, Verdict
-from schemas.rubrics import ShadowVerdict
+from schemas.rubrics import Rubric, ShadowVerdict
 from schemas.settings import Settings
 from schemas.topics import Entry, Topic
 from workers.judges.build import build_judge
-from workers.judges.protocol import Subject
+from workers.judges.protocol import Judge, Subject, failed_in
 from workers.model.client import Model
 from workers.model.models import Models
 from workers.rubrics.history import RubricHistory
@@ -49,6 +49,7 @@ class _Shadow:
         self._kafka, self._settings, self._history, self._view, self._pace = kafka, settings, history, view, pace
         self._models = models
         self._warned: set[str] = set()
+        self._judges: dict[tuple[str, int], Judge] = {}
         self._waiting = 0
 
     def shares(self) -> list[tuple[Version, float]]:
@@ -103,14 +104,22 @@ class _Shadow:
                     and not self._history.erased(decision.id)
                 )
 
+    def _judge_of(self, rubric: Rubric) -> Judge:
+        """Kept from draft to draft, so that a screen that is down is remembered."""
+        judge = self._judges.get(slot := (rubric.criterion, rubric.version))
+        if judge is None or judge.rubric.unscreened != rubric.unscreened:
+            judge = self._judges[slot] = build_judge(rubric, self._models, Model.in_background)
+        return judge
+
     async def _judge(self, budget: Budget, version: Version, decision: Decision, draft: Attempt, live: Verdict) -> None:
         base, rubric = self._history.lineage(live.criterion).version(live.rubric_version).rubric, version.rubric
         try:
             async with budget.slot():
                 if version.status != "candidate" or version.shadow_share == 0:
                     return
-                judge = build_judge(rubric, self._models, Model.in_background)
-                judgment = await judge(Subject(draft.text, decision.context, decision.prompt))
+                judge = self._judge_of(rubric)
+                earlier = failed_in(decision.attempts[: draft.attempt])
+                judgment = await judge(Subject(draft.text, decision.context, decision.prompt, failed_before=earlier))
             change: Literal["none", "would_fail", "would_pass"] = "none"
             if rubric.passes(judgment.label) != base.passes(live.label):
                 change = "would_fail" if base.passes(live.label) else "would_pass"

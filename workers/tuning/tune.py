@@ -99,7 +99,7 @@ async def tune(
     budget.reserved, best, after = 0, start, before
     if winner is not start:
         try:
-            after, best = await examiner.answers(winner, list(before), reasons=chat), winner
+            after, best = await examiner.answers(winner, list(before), reasons=chat), winner.unscreened
         except BudgetSpent:
             stopped = "budget"
         require_answers(after, list(before), examiner)

@@ -92,7 +92,7 @@ class Joined:
             for verdict, at in verdicts:
                 draft = join.drafts.find(Reference(verdict.attempt, verdict.fingerprint), at)
                 named = verdict.model_copy(update={"fingerprint": draft.fingerprint}) if draft.copies else verdict
-                found[draft, verdict.criterion, verdict.judge, verdict.rubric_version] = named
+                found[draft, verdict.criterion, verdict.scored_as, verdict.rubric_version] = named
             return found
 
         kept, latest = by_slot(archive.verdicts), by_slot(self.traffic.verdicts(item_id))

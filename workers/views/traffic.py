@@ -2,7 +2,7 @@
 
 import asyncio
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -14,6 +14,7 @@ from schemas import limits
 from schemas.errors import BadInput
 from schemas.gate import Decision, Tally, Verdict
 from schemas.labels import id_digest
+from schemas.screens import Answer
 from schemas.topics import Entry, Topic, admitted_header
 from workers.runtime.clock import Clock, milliseconds, moment
 from workers.views.guarded import GUARD_TABLES, GuardedView, erased_digest
@@ -32,6 +33,7 @@ _HOUR_MS = 3_600_000
 _PRUNE_SECONDS, _PRUNED_AT_ONCE = 300, 500
 _FROM_LEDGER = ("origin", b"ledger")
 _MODEL_ROLES = (("role", b"judge"), ("role", b"critic"))
+_AUDITED = b'"screens_said":"'
 _UNLESS_ERASED = "WHERE NOT EXISTS (SELECT 1 FROM erased WHERE digest = ?1)"
 
 
@@ -41,7 +43,7 @@ class TrafficView(GuardedView):
     An id can be used again once its decision has expired, so it may have several. A repeat has the same `checksum`.
     """
 
-    version = 3
+    version = 4
     topics = (Topic.DECISIONS, Topic.VERDICTS, Topic.DEAD_LETTERS, Topic.ITEMS)
     schema = f"""{GUARD_TABLES}
     CREATE TABLE IF NOT EXISTS decisions (
@@ -61,6 +63,11 @@ class TrafficView(GuardedView):
     CREATE INDEX IF NOT EXISTS verdicts_by_item ON verdicts (digest);
     CREATE INDEX IF NOT EXISTS verdicts_by_time ON verdicts (at, confidence);
     CREATE INDEX IF NOT EXISTS verdicts_by_admission ON verdicts (admitted, confidence) WHERE confidence IS NOT NULL;
+    CREATE TABLE IF NOT EXISTS audits (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT, digest BLOB, at INTEGER, criterion TEXT, version INTEGER,
+        screens_said TEXT, passed INTEGER
+    );
+    CREATE INDEX IF NOT EXISTS audits_by_time ON audits (at);
     CREATE TABLE IF NOT EXISTS errors (seq INTEGER PRIMARY KEY AUTOINCREMENT, at INTEGER, admitted INTEGER);
     CREATE INDEX IF NOT EXISTS errors_by_admission ON errors (admitted);
     CREATE INDEX IF NOT EXISTS errors_by_time ON errors (at);
@@ -85,7 +92,7 @@ class TrafficView(GuardedView):
             for entry in entries:
                 with suppress(BadInput):
                     if b'"erasure"' in (entry.value or b""):
-                        self.erase_from(erased_digest(entry.value), "decisions", "verdicts")
+                        self.erase_from(erased_digest(entry.value), "decisions", "verdicts", "audits")
 
     def _decisions(self, entries: Sequence[Entry]) -> None:
         rows = []
@@ -104,6 +111,22 @@ class TrafficView(GuardedView):
             WHERE seq > ? GROUP BY 1, 2, 3, 4 ON CONFLICT DO UPDATE SET count = count + excluded.count""",
             (before,),
         )
+        if any(_AUDITED in (entry.value or b"") for entry in entries):
+            audits = [
+                (
+                    id_digest(decision.id),
+                    milliseconds(decision.decided_at),
+                    each.criterion,
+                    each.rubric_version,
+                    each.screens_said,
+                    each.label == "pass",
+                )
+                for decision in self.select("seq > ? AND instr(raw, ?)", before, _AUDITED)
+                for attempt in decision.attempts
+                for each in attempt.verdicts
+                if each.screens_said
+            ]
+            self.db.executemany("INSERT INTO audits VALUES (NULL, ?, ?, ?, ?, ?, ?)", audits)
 
     def _verdicts(self, entries: Sequence[Entry]) -> None:
         rows = []
@@ -129,7 +152,7 @@ class TrafficView(GuardedView):
             old = "DELETE FROM {0} WHERE seq IN (SELECT seq FROM {0} WHERE at < ? LIMIT ?)"
             deleted = [
                 self.db.execute(old.format(table), (hour * _HOUR_MS, _PRUNED_AT_ONCE)).rowcount
-                for table in ("decisions", "verdicts", "errors")
+                for table in ("decisions", "verdicts", "audits", "errors")
             ]
         return _PRUNED_AT_ONCE in deleted
 
@@ -179,6 +202,17 @@ class TrafficView(GuardedView):
         """Newest first."""
         return self.select("1 ORDER BY at DESC LIMIT ?", limit)
 
+    def newest_first(self, since: datetime | None) -> Iterator[Decision]:
+        """Each is read only when it is wanted."""
+        return self._read("at > ? ORDER BY at DESC", milliseconds(since))
+
+    def audits(self, criterion: str, versions: Sequence[int], since: datetime, limit: int) -> list[tuple[Answer, bool]]:
+        """Of the latest audited drafts, oldest first: what the screens said, and whether the judge passed it."""
+        query = """SELECT screens_said, passed FROM audits WHERE at > ? AND criterion = ?
+            AND version IN (SELECT value FROM json_each(?)) ORDER BY at DESC, seq DESC LIMIT ?"""
+        rows = self.db.execute(query, (milliseconds(since), criterion, orjson.dumps(versions).decode(), limit))
+        return [(said, bool(passed)) for said, passed in rows][::-1]
+
     def has_decided(self, count: int, since: datetime | None) -> bool:
         """Whether at least this many decisions have been made since then."""
         return bool(self.select("at > ? LIMIT 1 OFFSET ?", milliseconds(since), count - 1))
@@ -190,13 +224,14 @@ class TrafficView(GuardedView):
         )
 
     def select(self, where: str, *values: Any) -> list[Decision]:
-        decisions = []
+        return list(self._read(where, *values))
+
+    def _read(self, where: str, *values: Any) -> Iterator[Decision]:
         for raw, at in self.db.execute(f"SELECT raw, at FROM decisions WHERE {where}", values):
             with suppress(BadInput):
                 decision = Decision.decode(raw)
                 dated = "decided_at" in decision.model_fields_set
-                decisions.append(decision if dated else decision.model_copy(update={"decided_at": moment(at)}))
-        return decisions
+                yield decision if dated else decision.model_copy(update={"decided_at": moment(at)})
 
     def verdicts(self, id: str) -> list[tuple[Verdict, float]]:
         """Those that came with no decision, oldest first, each with its time in seconds."""

@@ -99,7 +99,9 @@ async def try_judges(
         for judge, model in chosen.items():
             in_place_of = {each.judge: model for each in settings.criteria.values()}
             rubrics, queue = rubrics_for_files(settings, in_place_of, tuned), iter(wanted)
-            built = {name: build_judge(rubrics[name], models, sampling) for name in {name for name, _ in wanted}}
+            built = {
+                name: build_judge(rubrics[name].unscreened, models, sampling) for name in {name for name, _ in wanted}
+            }
             for _ in range(servers[judge].concurrency // monitor.samples + 2 if judge in servers else 2):
                 tasks.create_task(work(judge if names[model.name] > 1 else str(model.name), built, queue))
     for cause, count in errors.most_common(5):

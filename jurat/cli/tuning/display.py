@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from jurat.cli.output import print_json, print_table, printable
 from schemas.estimate import Estimate
 from schemas.rubrics import Evidence, Rubric, Spend
+from schemas.savings import Savings
+from workers.rubrics import savings_text
 from workers.rubrics.lineage import Version
 from workers.rubrics.text import rubric_text
 
@@ -41,6 +43,7 @@ def version_json(version: Version) -> dict[str, Any]:
         "decided": decided and decided.model_dump(include={"action", "by", "at", "note"}),
         **rubric_json(rubric),
         "evidence": version.evidence,
+        "savings": made.savings,
     }
 
 
@@ -92,6 +95,13 @@ def print_evidence(evidence: Evidence) -> None:
         "",
         f"Judge {evidence.judge}, method {evidence.method}: {spent}.",
     )
+
+
+def print_savings(savings: Savings) -> None:
+    say(savings_text.summary(savings), "")
+    allowance, screens, *figures = savings_text.COLUMNS
+    print_table((allowance, screens, *(f"{title} " for title in figures)), savings_text.rows(savings))
+    say("", *savings_text.notes(savings))
 
 
 def print_shadowing(shadowing: "Shadowing") -> None:

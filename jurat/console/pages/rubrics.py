@@ -10,6 +10,8 @@ from jurat.console.guard import PERSON
 from jurat.console.rendering import page, see
 from jurat.console.services import services_of
 from schemas.errors import BadInput
+from schemas.savings import Savings
+from workers.rubrics import savings_text
 from workers.rubrics.lineage import Lineage, Version
 from workers.rubrics.text import judging_terms, rubric_diff, rubric_text
 
@@ -65,10 +67,22 @@ async def _version_page(request: web.Request, problem: BadInput | None = None) -
         diff=rubric_diff(base.rubric, version.rubric) if base else None,
         text=rubric_text(version.rubric),
         terms=judging_terms(version.rubric),
+        savings=_in_words(version.proposal.savings),
         why_stale=lineage.why_stale(version) if version.status == "stale" else None,
         shadow=(await services.shadow.ready()).summary(lineage.criterion, version.number),
         share=share,
     )
+
+
+def _in_words(savings: Savings | None) -> dict[str, object] | None:
+    if savings is None:
+        return None
+    return {
+        "columns": savings_text.COLUMNS,
+        "rows": savings_text.rows(savings),
+        "notes": savings_text.notes(savings),
+        "summary": savings_text.summary(savings),
+    }
 
 
 @routes.post(r"/rubrics/{criterion}/{version:\d{1,9}}")

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from benchmarks.simulated_screens import drafts_until_suspended, live_screens
-from monitoring.screens.answers import is_audited
 from monitoring.screens.audit import Audited, Slip, first_slip
 
 SOUND = [Audited("pass", True), Audited("unsure", False), Audited("fail", False), Audited("unsure", True)] * 10
@@ -30,8 +29,3 @@ def test_screens_at_their_allowance_are_seldom_suspended(allowance, fail_share):
     phase = 100_000, (allowance, 0.5, 0.5 - allowance), (0.5, allowance, 0.5 - allowance)
     # The chance is at most 5%, and 200 runs add a standard error of 1.5 points.
     assert 0 < np.mean([drafts_until_suspended(random, screens, phase) < np.inf for _ in range(200)]) < 0.08
-
-
-def test_the_audit_takes_its_share_of_drafts():
-    screens = live_screens()
-    assert np.mean([is_audited(screens, f"id-{number}") for number in range(20_000)]) == pytest.approx(0.05, abs=0.005)

@@ -3,7 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from schemas.rubrics import Anchor, JudgeModel, Rubric
-from workers.rubrics.merge import combined, merged_words
+from tests.support.screens import trusting_small
+from workers.rubrics.merge import combined, edited, merged_words
+from workers.rubrics.text import rubric_diff
 
 BASE = Rubric(criterion="c", guideline="Fail a false claim.", judge=JudgeModel(table="judge", name="m"))
 WORDS = st.text("ab \n.", max_size=30)
@@ -33,3 +35,24 @@ def test_changes_to_different_parts_combine_and_anchors_off_the_new_scale_go():
     both = combined(BASE, tuned, BASE.model_copy(update={"scale": (1, 5), "pass_mark": 3}))
     assert (both.rules, both.anchors, both.pass_mark) == (("A.",), (), 3)
     assert combined(BASE, tuned, BASE.model_copy(update={"rules": ("B.",)})) is None
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"guideline": "Fail any false claim."},
+        {"rules": ("A.",)},
+        {"anchors": (Anchor(text="T", label="fail", reason="R"),)},
+        {"scale": (1, 5), "pass_mark": 3},
+        {"sees": ()},
+        {"judge": JudgeModel(table="judge", name="other")},
+        {"cut": 0.7},
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_screens_do_not_outlive_the_judge_that_they_were_fitted_to(change):
+    screened, changed = edited(BASE, {"screens": trusting_small()}), edited(BASE, change)
+    assert edited(screened, change) == combined(BASE, changed, screened) == changed
+    assert "+Screens: none" in rubric_diff(screened, changed)
+    assert combined(BASE, screened, changed) is None
+    assert combined(BASE, screened, edited(BASE, {"required": False})).screens == screened.screens

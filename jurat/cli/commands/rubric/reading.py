@@ -7,7 +7,7 @@ from jurat.cli.installation import open_installation
 from jurat.cli.options import Config, Json
 from jurat.cli.output import print_json, print_table
 from jurat.cli.process import Process
-from jurat.cli.tuning.display import print_evidence, print_shadowing, rubric_json, say, version_json
+from jurat.cli.tuning.display import print_evidence, print_savings, print_shadowing, rubric_json, say, version_json
 from schemas.rubrics import RubricEvent
 from workers.rubrics.lineage import Lineage, Version
 from workers.rubrics.rubric_store import RubricStore
@@ -127,6 +127,9 @@ async def _present(process: Process, version: Version, against: Version | None, 
     say(f"{rubric.criterion} version {version.number} ({version.status.replace('_', ' ')}){compared}", "", *lines)
     # The evidence compares a version with its base, and says nothing of any other pair.
     if against is None or against.number == version.base:
+        if version.proposal.savings:
+            say("")
+            print_savings(version.proposal.savings)
         if version.evidence:
             say("")
             print_evidence(version.evidence)
