@@ -28,8 +28,9 @@ def explanations(prefix, count, flaw="FLAW"):
     rows = []
     for number in range(count):
         facts = draw.sample(words, 10)
+        context = draw.sample([*facts, "FLAW", "BLOT"], 12)
         text = " ".join([*facts[:5], flaw if number % 2 else facts[5]])
-        rows.append({"id": f"{prefix}-{number}", "text": text, "context": " ".join([*facts, "FLAW", "BLOT"])})
+        rows.append({"id": f"{prefix}-{number}", "text": text, "context": " ".join(context)})
     return rows
 
 

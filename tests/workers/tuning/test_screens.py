@@ -79,7 +79,8 @@ async def test_screens_are_fitted_approved_suspended_when_they_slip_and_fitted_a
         await editor.sees("/pipeline", counted.summary)
         assert not await audit_events()
 
-        await verdicts("slipping", 300, "BLOT")
+        # Enough for an alarm, and too few for a refit even if the alarm comes at once.
+        await verdicts("slipping", 140, "BLOT")
         (slip,) = await eventually(audit_events)
         assert (slip["state"], slip["action"], slip["rubric_version"]) == ("drifted", "refit", 2)
         assert (lineage.live.number, lineage.live.decision.by, lineage.live.rubric.screens) == (3, "monitor", None)
