@@ -4,8 +4,11 @@ import gc
 import os
 import sys
 from functools import partial
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
+
+from jurat.cli.help_text import TwoColumns
 
 COMMANDS = {
     "demo": "Run the whole thing on the bundled example",
@@ -34,36 +37,41 @@ COMMANDS = {
 
 
 def main(argv: list[str] | None = None) -> int:
-    argv = _config_after_action(sys.argv[1:] if argv is None else argv)
+    argv = sys.argv[1:] if argv is None else argv
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    # Imports make almost no garbage, and looking for some would take a tenth of the start-up.
-    gc.disable()
     app = build_app()
     try:
-        command, given, _ = app.parse_args(argv)
-    except CycloptsError as error:
-        print(f"{' '.join(['jurat', *(error.command_chain or ())])}: {' '.join(str(error).split())}", file=sys.stderr)
-        return 2
-    finally:
-        gc.freeze()
-        gc.enable()
-    if command == app.help_print and set(app.help_flags).isdisjoint(argv):
-        # No command was named, or none of its actions.
-        app.help_print(argv, console=app.error_console)
-        return 2
-    run = partial(command, *given.args, **given.kwargs)
-    try:
-        if command in (app.help_print, app.version_print):
+        run = parse(app, argv)
+        if run.func == app.help_print and set(app.help_flags).isdisjoint(argv):
+            # No command was named, or none of its actions.
+            app.help_print(argv, console=app.error_console)
+            return 2
+        if run.func in (app.help_print, app.version_print):
             run()
             return 0
         # This imports pydantic, which `jurat --help` does without.
         from jurat.cli.invoke import invoke
 
         return invoke(run)
+    except CycloptsError as error:
+        print(f"{' '.join(['jurat', *(error.command_chain or ())])}: {' '.join(str(error).split())}", file=sys.stderr)
+        return 2
     except BrokenPipeError:
         # The reader, such as `head`, has what it wants. Python would complain when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
+
+
+def parse(app: App, argv: list[str]) -> partial[Any]:
+    """The function that the command line names, with its arguments."""
+    # Importing a command makes almost no garbage, and looking for some would slow the start.
+    gc.disable()
+    try:
+        function, given, _ = app.parse_args(_config_after_action(argv))
+    finally:
+        gc.freeze()
+        gc.enable()
+    return partial(function, *given.args, **given.kwargs)
 
 
 def build_app() -> App:
@@ -73,7 +81,7 @@ def build_app() -> App:
         help="Streaming LLM judges that people can trust.",
         version=_version,
         help_format="plaintext",
-        help_formatter="plain",
+        help_formatter=TwoColumns(),
         print_error=False,
         exit_on_error=False,
         verbose=False,

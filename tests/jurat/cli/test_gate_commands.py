@@ -125,9 +125,9 @@ async def test_a_role_serves_health_and_metrics_and_logs_json(site):
     for line in (
         'jurat_decisions_total{outcome="revised"} 1.0',
         "jurat_attempts_sum 3.0",
-        'jurat_model_call_seconds_count{model="scripted"} 4.0',
-        'jurat_model_tokens_total{kind="cached",model="scripted"} 240.0',
-        'jurat_model_cost_total{model="scripted"} 4.0',
+        'jurat_model_call_seconds_count{model="scripted"} 5.0',
+        'jurat_model_tokens_total{kind="cached",model="scripted"} 300.0',
+        'jurat_model_cost_total{model="scripted"} 5.0',
     ):
         assert line in metrics
     assert {json.loads(line)["level"] for line in running.log.splitlines()} == {"info"}

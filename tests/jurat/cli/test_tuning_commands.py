@@ -88,10 +88,12 @@ async def test_the_benchmark_survives_export_and_import_and_live_tuning_proposes
 async def test_a_person_proposes_and_only_a_named_one_approves(site):
     assert "+- Check names." in (await site.run("rubric", "propose", "Grounded", "--rule", "Check names.")).out
     await site.run("rubric", "propose", CRITERION, "--guideline", "Stricter.")
+    await site.run("rubric", "propose", CRITERION, "--guideline", "Milder.")
     assert (await site.run("rubric", "approve", CRITERION, "2")).code == 2
     assert "name one" in (await site.run("rubric", "approve", CRITERION, "--by", "editor-1")).err
     assert (await site.run("rubric", "approve", CRITERION, "v2", "--by", "editor-1")).code == 0
-    stale = await site.run("rubric", "approve", CRITERION, "3", "--by", "editor-1")
+    assert (await site.run("rubric", "approve", CRITERION, "3", "--by", "editor-1")).code == 0
+    stale = await site.run("rubric", "approve", CRITERION, "4", "--by", "editor-1")
     assert (stale.code, "no longer live" in stale.err) == (2, True)
     assert (await site.run("rubric", "reject", CRITERION, "--json")).json["status"] == "rejected"
     assert (await site.run("rubric", "export")).json["criteria"][CRITERION]["definition"]["rules"] == ["Check names."]
