@@ -114,6 +114,11 @@ class Rubric(Criterion):
         return self.judge.api if self.judge else "chat"
 
     @property
+    def models(self) -> list[JudgeModel]:
+        """The judge's and the screens'."""
+        return [*filter(None, [self.judge]), *(self.screens.models.values() if self.screens else ())]
+
+    @property
     def unscreened(self) -> Self:
         """With the judge alone to answer."""
         return self.model_copy(update={"screens": None}) if self.screens else self

@@ -61,7 +61,7 @@ def notes(savings: Savings) -> list[str]:
     if savings.priced:
         spend = f", against {1000 * chosen.spend:.3g} with the screens" if chosen.outcome == "saves" else ""
         lines.append(f"1,000 verdicts cost {1000 * savings.judge_spend:.3g} from the judge alone{spend}.")
-    else:
+    elif savings.verdicts:
         lines.append(
             "The judge has no prices, so spend counts its calls, and a token of a screen's model counts as a tenth "
             "of one of the judge's. Set input_price and output_price for a figure in money."

@@ -52,6 +52,7 @@ async def run(
     if not rows:
         raise BadInput(f"{file} holds no explanations")
     tables = [*settings.judge_tables, *(["generator"] if settings.gate.max_revisions else [])]
+    tables += settings.screen_tables if any(each.screens for each in tuned.values()) else []
     outcomes: Counter[str] = Counter()
     first_content: dict[str, str] = {}
 

@@ -70,6 +70,8 @@ def _print(status: Status) -> None:
             ),
         )
     print()
+    if status.spend:
+        print(f"Spend: {status.spend.summary}")
     for cause in dict.fromkeys(each.paused for each in status.roles if each.paused):
         print(f"{', '.join(each.role for each in status.roles if each.paused == cause)}: {printable(cause)}")
     for topic, count in status.expired.items():

@@ -20,7 +20,7 @@ from jurat.cli.options import (
 )
 from jurat.cli.output import print_json
 from jurat.cli.overrides import overridden
-from jurat.cli.tuning.inputs import read_labelled
+from jurat.cli.tuning.inputs import read_labelled, read_texts
 from jurat.cli.tuning.names import chosen_criteria, person
 from jurat.cli.tuning.results import print_tuned, tuned_json
 from jurat.cli.versions import open_rubrics
@@ -52,6 +52,10 @@ class TuneOptions(LabelOptions):
     items: Annotated[str | None, about("FILE", "texts to tune on, in place of the live benchmark")] = None
     labels: Annotated[str | None, about("FILE", "their labels and rationales, if not in the same file")] = None
     rubrics: Annotated[str | None, about("FILE", "on files, start from these and not from the guidelines")] = None
+    cost: Annotated[bool, flag("fit the criteria's screens, to spare calls to the judge; labels are optional")] = False
+    allowance: Annotated[
+        float | None, about("SHARE", "with --cost: of the judge's verdicts, what screens may change (default: 0.05)")
+    ] = None
     vanilla: Annotated[bool, flag("the ablation: no rationales, and no meta-judge in the loop")] = False
     rounds: Annotated[int | None, whole("the most edits to try (default: 8)")] = None
     max_calls: Annotated[int | None, whole("stop at this many model calls")] = None
@@ -69,6 +73,10 @@ async def run(*, options: TuneOptions = TuneOptions()) -> None:
     settings = _with_options(load_settings(options.config), options)
     if not options.items and (options.labels or options.rubrics):
         raise BadInput("--labels and --rubrics are for tuning on files, which needs the texts: add --items FILE")
+    if options.cost:
+        return await _fit_screens(options, settings)
+    if options.allowance is not None:
+        raise BadInput("--allowance is for fitting screens: add --cost")
     found = {}
 
     def show(tuned: Tuned, candidate: Version | None) -> None:
@@ -79,12 +87,35 @@ async def run(*, options: TuneOptions = TuneOptions()) -> None:
     await (_on_files(options.items, options, settings, show) if options.items else _live(options, settings, show))
     if options.json:
         print_json({"criteria": found})
+    return None
+
+
+async def _fit_screens(options: TuneOptions, settings: Settings) -> None:
+    from jurat.cli.tuning import cost
+
+    if options.vanilla or options.rounds is not None:
+        raise BadInput("--vanilla and --rounds are for tuning a rubric's words, which --cost leaves as they are")
+    results = cost.Results(options.json)
+    if not options.items:
+        await cost.fit_live(
+            settings, options.criterion, person(options.by), options.fresh, options.dry_run, results.add
+        )
+    else:
+        items, labelled = (
+            read_labelled(options.items, options.labels, options, settings.criteria, "sampled")
+            if options.labels
+            else (read_texts(options.items, options.columns), [])
+        )
+        tuned = read_rubrics(options.rubrics) if options.rubrics else {}
+        await cost.fit_on_files(settings, options.criterion, items, labelled, tuned, options.fresh, results.add)
+    results.finish()
 
 
 def _with_options(settings: Settings, options: TuneOptions) -> Settings:
     settings = overridden(
         settings,
         "tuning",
+        allowance=options.allowance,
         rounds=options.rounds,
         max_calls=options.max_calls,
         max_cost=options.max_cost,

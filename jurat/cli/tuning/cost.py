@@ -6,8 +6,10 @@ from contextlib import closing
 from typing import Any
 
 from jurat.cli.connect import connect, open_models
+from jurat.cli.output import print_json
 from jurat.cli.tuning.display import print_savings, rubric_json, say
 from jurat.cli.tuning.names import chosen_criteria
+from jurat.cli.tuning.results import print_candidate
 from jurat.cli.versions import open_rubrics
 from monitoring.scorecard.benchmark import build_benchmark
 from schemas.errors import BadInput
@@ -82,7 +84,7 @@ async def fit_live(settings: Settings, criterion: str | None, by: str, fresh: bo
 
 
 def _tables(settings: Settings) -> list[str]:
-    judges = (each.judge for each in settings.criteria.values() if each.screens and each.judge != CHECKER)
+    judges = (each.judge for each in settings.criteria.values() if each.screens and settings.judge_of(each) != CHECKER)
     return [*judges, *settings.screen_tables]
 
 
@@ -95,24 +97,27 @@ def _fittable(obstacles: Mapping[str, str | None]) -> list[str]:
     return [name for name, why in obstacles.items() if not why]
 
 
-def screened_json(screened: Screened, candidate: Version | None) -> dict[str, Any]:
-    """Where nothing can be saved, `definition` is the starting rubric."""
-    best = screened.best
-    return rubric_json(best or screened.start) | {
-        "diff": "\n".join(rubric_diff(screened.start, best)) if best else "",
-        "saves": best is not None,
-        "summary": summary(screened.savings),
-        "savings": screened.savings,
-        "candidate": candidate.number if candidate else None,
-    }
+class Results:
+    """Prints each criterion's fit as it ends, or all of them as one JSON object."""
 
+    def __init__(self, as_json: bool) -> None:
+        self._as_json, self._found = as_json, dict[str, Any]()
 
-def print_screened(screened: Screened, candidate: Version | None) -> None:
-    name = screened.start.criterion
-    say(f"{name}:")
-    print_savings(screened.savings)
-    if candidate and candidate.status == "stale":
-        say(f"Version {candidate.number} cannot be approved, because the live rubric changed meanwhile. Fit again.")
-    elif candidate:
-        say(f"Version {candidate.number} waits for approval: jurat rubric approve {name} {candidate.number} --by NAME")
-    say("")
+    def add(self, screened: Screened, candidate: Version | None) -> None:
+        """Where nothing can be saved, the JSON's `definition` is the starting rubric."""
+        name, best = screened.start.criterion, screened.best
+        self._found[name] = rubric_json(best or screened.start) | {
+            "diff": "\n".join(rubric_diff(screened.start, best)) if best else "",
+            "saves": best is not None,
+            "summary": summary(screened.savings),
+            "savings": screened.savings,
+            "candidate": candidate.number if candidate else None,
+        }
+        if not self._as_json:
+            say(*[""] * (len(self._found) > 1), f"{name}:")
+            print_savings(screened.savings)
+            print_candidate(candidate)
+
+    def finish(self) -> None:
+        if self._as_json:
+            print_json({"criteria": self._found})

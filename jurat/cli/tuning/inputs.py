@@ -17,6 +17,13 @@ _ITEM_FIELDS = {"item_id": "id"} | {name: name for name in ("id", "text", "conte
 _NOT_OF_LABELS = ("id", "context", "source")
 
 
+def read_texts(path: str, columns: Mapping[str, str]) -> list[Item]:
+    """Any labels beside the texts are left unread, and never join the context."""
+    if not (items := read_drafts(path, columns, [*Label.model_fields, "split"], "sampled")):
+        raise BadInput(f"{path} holds no texts")
+    return items
+
+
 def read_labelled(
     items_path: str,
     labels_path: str | None,

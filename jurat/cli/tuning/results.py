@@ -43,7 +43,12 @@ def print_tuned(tuned: Tuned, candidate: Version | None) -> None:
         say(f"{tuned.errors} answers were errors, and count in no figure.")
     if tuned.stopped == "budget":
         say("The budget ended the run. The same command goes on from there, and repeats no call.")
+    print_candidate(candidate)
+
+
+def print_candidate(candidate: Version | None) -> None:
     if candidate and candidate.status == "stale":
         say(f"Version {candidate.number} cannot be approved, because the live rubric changed meanwhile. Tune again.")
     elif candidate:
+        name = candidate.rubric.criterion
         say(f"Version {candidate.number} waits for approval: jurat rubric approve {name} {candidate.number} --by NAME")

@@ -38,7 +38,9 @@ async def _measure(process: Process, name: str, number: int, by: str) -> Evidenc
     if not version.rubric.judge or version.rubric.removed:
         raise BadInput(f"{name} version {number} asks no judge, so there is nothing to measure")
     benchmark = (await live_benchmarks(process.scorecard, {name: version.rubric}, settings.tuning))[name]
-    tables = {each.judge.table for each in (live, version.rubric) if each.judge}.intersection(settings.models.tables)
+    tables = {model.table for each in (live, version.rubric) for model in each.models}.intersection(
+        settings.models.tables
+    )
     async with open_models(settings, sorted(tables)) as models:
         pace = Pace(process.runtime, process.kafka, settings)
         return await measure_candidate(live, version.rubric, benchmark, models, pace, settings.tuning)

@@ -6,7 +6,7 @@ from typing import Annotated, TypeVar
 
 from jurat.cli.commands.rubric.arguments import CriterionName, Note, lineage_of
 from jurat.cli.installation import open_installation
-from jurat.cli.options import By, Config, Json, about, option_group, text, whole
+from jurat.cli.options import By, Config, Json, about, flag, option_group, text, whole
 from jurat.cli.process import Process
 from jurat.cli.tuning.display import say, tell
 from jurat.cli.tuning.names import person
@@ -14,6 +14,7 @@ from jurat.cli.versions import judge_models, startup_of
 from jurat.files.benchmark import read_rubric_file
 from schemas.errors import BadInput
 from schemas.rubrics import Evidence, JudgeModel, Rubric
+from schemas.savings import Savings
 from schemas.settings import Settings
 from workers.rubrics.configured import with_words_of
 from workers.rubrics.lineage import Lineage
@@ -31,6 +32,7 @@ class Edits:
     rule: Annotated[tuple[str, ...], text("add a rule")] = ()
     drop_rule: Annotated[tuple[int, ...], whole("1 is the first")] = ()
     drop_anchor: Annotated[tuple[int, ...], whole("1 is the first")] = ()
+    drop_screens: Annotated[bool, flag("have the judge answer every draft again")] = False
     file: Annotated[str | None, about("FILE", "the output of `tune --json` or `rubric export`", name="--from")] = None
     model: Annotated[str | None, about("NAME", "another judge model, on the same server")] = None
     judge: Annotated[str | None, about("TABLE", "the model, or the server, of another table of [models]")] = None
@@ -53,8 +55,8 @@ async def propose(
     async with open_installation(config) as process:
         lineage = lineage_of(process.rubrics, criterion)
         name, base = lineage.criterion, lineage.live.rubric.version
-        rubric, evidence = await _edited(process, lineage, edits)
-        version = await process.rubrics.propose(name, lambda _: rubric, person(by), note, base, evidence)
+        rubric, evidence, savings = await _edited(process, lineage, edits)
+        version = await process.rubrics.propose(name, lambda _: rubric, person(by), note, base, evidence, savings)
     if not json:
         say(*rubric_diff(lineage.version(version.base).rubric, version.rubric), "")
         if evidence and evidence.caution:
@@ -62,7 +64,7 @@ async def propose(
     tell(version, f"is a candidate. To make it live: jurat rubric approve {name} {version.number} --by NAME", json)
 
 
-async def _edited(process: Process, lineage: Lineage, edits: Edits) -> tuple[Rubric, Evidence | None]:
+async def _edited(process: Process, lineage: Lineage, edits: Edits) -> tuple[Rubric, Evidence | None, Savings | None]:
     """The live rubric with these edits, and the evidence in their file if it measured just that change."""
     name, guideline, given = lineage.criterion, edits.guideline, None
     if edits.file and (given := read_rubric_file(edits.file).get(name)) is None:
@@ -70,9 +72,11 @@ async def _edited(process: Process, lineage: Lineage, edits: Edits) -> tuple[Rub
     live = start = lineage.live.rubric
     if given:
         start = with_words_of(live, given.definition)
+        if given.savings and given.definition.screens and not start.screens:
+            raise BadInput(f"the screens in {edits.file} were not fitted to the live judge; run `jurat tune --cost`")
     if edits.model or edits.judge:
         start = edited(start, {"judge": await _judge(process.settings, live, edits.judge, edits.model)})
-    elif guideline is None and not (given or edits.rule or edits.drop_rule or edits.drop_anchor):
+    elif guideline is None and not (given or edits.rule or edits.drop_rule or edits.drop_anchor or edits.drop_screens):
         process.settings.require_criteria()
         start = (await startup_of(process, as_judge=True)).wanted(lineage)
     added = [" ".join(rule.split()) for rule in edits.rule]
@@ -87,11 +91,12 @@ async def _edited(process: Process, lineage: Lineage, edits: Edits) -> tuple[Rub
             "anchors": tuple(_without(start.anchors, edits.drop_anchor, "anchor")),
         },
     )
-    evidence = given.evidence if given else None
-    if given and evidence and given.diff != "\n".join(rubric_diff(live, rubric)):
+    rubric = rubric.unscreened if edits.drop_screens else rubric
+    evidence, savings = (given.evidence, given.savings) if given else (None, None)
+    if given and (evidence or savings) and given.diff != "\n".join(rubric_diff(live, rubric)):
         log.warning("%s measured another change than this one, so its figures are not kept as evidence", edits.file)
-        evidence = None
-    return rubric, evidence
+        evidence = savings = None
+    return rubric, evidence, savings
 
 
 async def _judge(settings: Settings, live: Rubric, table: str | None, model: str | None) -> JudgeModel:
