@@ -146,4 +146,5 @@ def test_the_column_option_answers_the_question_in_a_report(saved):
     path = saved("id,text,Record label,ana\na,A song.,Motown,pass\n")
     _, given, _ = build_app().parse_args(["report", "--items", str(path), "--column", "context.Label=Record label"])
 
-    assert Files(given.kwargs["options"], Settings()).items["a"].context == {"Label": "Motown"}
+    (case,) = Files(given.kwargs["options"], Settings()).scorecard.cases_of("a")
+    assert case.item.context == {"Label": "Motown"}
