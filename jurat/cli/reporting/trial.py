@@ -98,7 +98,8 @@ async def try_judges(
         names = Counter(each.name for each in chosen.values())
         for judge, model in chosen.items():
             in_place_of = {each.judge: model for each in settings.criteria.values()}
-            rubrics, queue = rubrics_for_files(settings, in_place_of, tuned), iter(wanted)
+            fitted = {name: _in_table(each, model.table) for name, each in tuned.items()}
+            rubrics, queue = rubrics_for_files(settings, in_place_of, fitted), iter(wanted)
             built = {
                 name: build_judge(rubrics[name].unscreened, models, sampling) for name in {name for name, _ in wanted}
             }
@@ -107,6 +108,11 @@ async def try_judges(
     for cause, count in errors.most_common(5):
         log.error("%d answers are missing from the figures. %s", count, cause)
     return errors.total()
+
+
+def _in_table(rubric: Rubric, table: str) -> Rubric:
+    """A trial gives each model a table of its own. That makes it no other judge, so a cut fitted to it still holds."""
+    return rubric.model_copy(update={"judge": rubric.judge and rubric.judge.model_copy(update={"table": table})})
 
 
 def _drafts(settings: Settings, scorecard: Scorecard) -> list[tuple[str, Item]]:

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.support.scripted import by_marker
@@ -37,6 +39,19 @@ async def test_a_judge_is_tried_with_the_live_rules_unless_a_file_gives_others(s
     assert "live rubric, version 2" in live.err
     rules = [("Check names." in call.system, "Check dates." in call.system) for call in model.calls]
     assert rules == [(True, False)] * 2 + [(False, True)] * 2
+
+
+async def test_a_fitted_cut_is_used_for_its_own_model_alone(offline, model):
+    model.script = lambda call: 0.7 if "FLAW" in call.user else 0.9
+    offline.configure(models={"default": {"api": "logprobs"}})
+    judge = {"table": "judge", "name": "scripted", "api": "logprobs"}
+    fitted = {"criterion": "grounded", "guideline": "Be true.", "judge": judge, "cut": 0.8}
+    (offline.folder / "fitted.json").write_text(json.dumps({"criteria": {"grounded": {"definition": fitted}}}))
+
+    done = await trial(offline, "--judge", "scripted", "--judge", "other", "--rubrics", "fitted.json")
+
+    judges = done.json["criteria"]["grounded"]["judges"]
+    assert {name: each["accuracy"]["value"] for name, each in judges.items()} == {"scripted": 1, "other": 0.5}
 
 
 async def test_no_judge_is_tried_if_the_live_rubrics_cannot_be_read(offline, model):
