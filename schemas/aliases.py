@@ -16,6 +16,7 @@ ALIASES = {
 }
 _FIELD_OF = {plain(name): field for field, aliases in ALIASES.items() for name in (field, *aliases)}
 _ENVELOPES = ("trace", "span", "headers", "tags")
+_MOST_UNREAD = 20
 _TOKEN_OR_TIME = re.compile(r"[!-~]{0,128}|\d[\d :+.,/-]{7,40}(Z|UTC|GMT)?")
 
 
@@ -49,6 +50,11 @@ def refuse_unread_facts(fields: dict[str, Any], known: Collection[str]) -> None:
             f"there is no context, and the judge would not see {', '.join(unread[:5])}; put facts under `context` and "
             'anything else under `metadata`, or send "context": null to have the text judged with no facts'
         )
+
+
+def unread_names(fields: dict[str, Any]) -> list[str]:
+    """Of a record's unknown fields, the first few that hold anything."""
+    return [name[:64] for name, value in fields.items() if value not in (None, "", [], {})][:_MOST_UNREAD]
 
 
 def _may_be_facts(name: str, value: Any) -> bool:

@@ -2,13 +2,14 @@
 
 import hashlib
 import json
+import operator
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import orjson
 from pydantic import AfterValidator, ConfigDict, Field
 
 from schemas import limits
-from schemas.aliases import PromptText, refuse_unread_facts, with_own_names
+from schemas.aliases import PromptText, refuse_unread_facts, unread_names, with_own_names
 from schemas.record import Frozen, Mark, Moment, Name, Record, now
 from schemas.screens import Answer
 
@@ -68,6 +69,11 @@ class Explanation(Record):
         if "context" not in fields:
             refuse_unread_facts(fields, known)
         return explanation
+
+    def unread_fields(self) -> list[str] | None:
+        """Where there is no context, the unknown fields, which no judge is shown."""
+        unknown = self.__pydantic_extra__
+        return (unread_names(unknown) or None) if unknown and self.context is None else None
 
 
 class Verdict(Record):
@@ -135,6 +141,11 @@ class Decision(Record):
     prompt: str | None = None
     item_added_at: Moment | None = None
     decided_at: Moment = Field(default_factory=now)
+    unread_fields: list[str] | None = Field(
+        None,
+        exclude_if=operator.not_,
+        description="Present only if there was no context: the record's unknown fields, which no judge was shown.",
+    )
 
     def explanation(self) -> Explanation:
         """The submission that was decided."""

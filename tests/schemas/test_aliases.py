@@ -23,6 +23,12 @@ def test_small_scalars_do_not_stop_a_record_with_no_context():
     assert admit(**unknown).model_extra == unknown
 
 
+def test_the_unknown_fields_of_a_record_with_no_context_are_named():
+    draft = Draft.decode(Draft(explanation=admit(material="stoneware", litres=0, note=None, output="T")).encode())
+    assert draft.explanation.unread_fields() == ["material", "litres", "output"]
+    assert admit().unread_fields() is admit(material="stoneware", context="A mug.").unread_fields() is None
+
+
 def test_an_alias_is_read_beside_a_null_context_and_two_aliases_are_refused():
     assert admit(context=None, retrievedContexts=["A"]).context == ["A"]
     with pytest.raises(BadInput, match="`facts` and `contexts` could each be context"):

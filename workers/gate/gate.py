@@ -130,4 +130,5 @@ def _decision(explanation: Explanation, outcome: Outcome, attempts: list[Attempt
         context=explanation.context,
         prompt=explanation.prompt,
         item_added_at=explanation.item_added_at,
+        unread_fields=explanation.unread_fields(),
     )

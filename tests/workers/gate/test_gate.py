@@ -56,6 +56,11 @@ async def test_a_scale_passes_from_its_pass_mark_and_an_advisory_one_blocks_noth
     assert (decision.outcome, decision.attempts[0].verdicts[1].label) == (outcome, score)
 
 
+async def test_a_decision_names_the_fields_that_were_not_shown_in_place_of_a_context(decide):
+    assert b'"unread_fields":["material"]' in (await decide("Sound.", material="stoneware")).encode()
+    assert b"unread_fields" not in (await decide("Sound.", material="stoneware", context="A mug.")).encode()
+
+
 async def test_an_error_on_one_criterion_serves_nothing(decide, model):
     model.script = lambda call: "Sure!" if "of b" in call.system else by_marker(call)
     with pytest.raises(ModelError, match="no verdict on b"):
