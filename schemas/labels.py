@@ -151,6 +151,7 @@ class Round(Record):
     criteria: list[str] = Field([], description="Those on which each draft is to be labelled.")
     seed: int | None = None
     since: Moment | None = Field(None, description="Drawn from the decisions between this and `created_at`.")
+    earliest: Moment | None = Field(None, description="The first of those decisions that had not expired.")
     created_at: Moment = Field(default_factory=now)
     population: dict[str, int] = Field({}, description="How many drafts each stratum held.")
     unseen: float = Field(

@@ -6,6 +6,7 @@ Every text here is different, so the model knows a draft by its text alone.
 import asyncio
 import tempfile
 import unicodedata
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import count
@@ -27,6 +28,7 @@ from jurat.files import write_rows
 from schemas.errors import BadInput
 from schemas.gate import Decision
 from schemas.labels import Erasure, Label, id_digest
+from schemas.rubrics import Rubric
 from schemas.settings import Settings
 from schemas.topics import Topic
 from tests.support.in_memory import Topics, Views
@@ -36,7 +38,7 @@ from workers.review.rounds import start_round
 from workers.tuning.benchmark import live_labelled
 
 SETTINGS = Settings.model_validate({"criteria": {"grounded": {"guideline": "Fail if unsupported."}}})
-RUBRICS = {"grounded": SimpleNamespace(guideline="Fail if unsupported.", guideline_version=None)}
+RUBRICS = {"grounded": Rubric(criterion="grounded", guideline="Fail if unsupported.")}
 IDS = ("id-a", "id-b", "id-c")
 
 outcomes = st.sampled_from(["revised", "served", "dropped"])
@@ -67,6 +69,8 @@ class Said:
     """By one rater of one text."""
 
     id: str
+    unnamed: bool
+    """The first label came after the round of the text's period, and did not name it."""
     marks: list = field(default_factory=list)
     rounds: list = field(default_factory=list)
 
@@ -81,11 +85,15 @@ class Model:
     drawn: dict = field(default_factory=dict)
     """By text, the round's id and the text's place in it."""
     said: dict = field(default_factory=dict)
+    periods: dict = field(default_factory=dict)
+    """By text, the round that could have drawn it and its stratum there."""
+    undrawn: dict = field(default_factory=dict)
+    """By text, the stratum of those that were decided since the last round."""
     decisions: int = 0
 
-    def label(self, id, text, rater, mark, round=None, outside=False):
-        said = self.said.setdefault((text, rater.lower()), Said(id))
-        asked = None if outside else self.drawn.get(text, [None])[0]
+    def label(self, id, text, rater, mark, round=None):
+        said = self.said.setdefault((text, rater.lower()), Said(id, unnamed=text in self.periods and not round))
+        asked = self.drawn.get(text, [None])[0]
         said.rounds.append(round or (said.rounds[-1] if said.rounds else asked))
         said.marks.append(mark)
 
@@ -98,19 +106,44 @@ class Model:
 
     def import_rows(self, rows):
         """Each row is an id, a text, a rater, a mark and a round. Returns how many met each fate."""
-        outside = not all(text in self.drawn for _, text, *_ in rows)
         fates = [self.fate(*row[1:]) for row in rows]
         for row, fate in zip(rows, fates, strict=True):
             if fate in ("new", "replaced"):
-                self.label(*row, outside=outside)
+                self.label(*row)
         return {fate: fates.count(fate) for fate in fates}
 
+    def rounds_of(self, text):
+        return {round for (each, _), said in self.said.items() if each == text for round in said.rounds}
+
     def weight(self, text):
-        rounds = {round for (each, _), said in self.said.items() if each == text for round in said.rounds}
-        if rounds == {None}:
+        if self.rounds_of(text) == {None}:
             return 1
-        place = self.drawn[text][1]
-        return place.weight - (1 / place.probability - 1) * (None in rounds)
+        round, place = self.drawn[text]
+        period = {each: stratum for each, (its, stratum) in self.periods.items() if its == round}
+        places = {each: its_place for each, (its, its_place) in self.drawn.items() if its == round}
+        labelled = [each for each in period if self.rounds_of(each)]
+        answered = [each for each in labelled if round in self.rounds_of(each)]
+
+        shares = {each: places[each].weight - 1 / places[each].probability for each in answered}
+        replaced = sum(period[each] == "replaced" for each in labelled)
+        share = shares[text] * (1 - replaced / max(sum(shares.values()), replaced, 1e-9))
+
+        chances = {period[each]: p for each in labelled if each in places and (p := places[each].probability) < 1}
+        unnamed = [(each, rater) for (each, rater), said in self.said.items() if said.unnamed and each in period]
+        surplus = Counter()
+        for each, rater in unnamed:
+            if chance := chances.get(period[each]):
+                surplus[rater] += -1 if each in places else 2 * chance / (1 - chance)
+        anyway = {each for each, rater in unnamed if surplus.get(rater, -1) > -1e-9}
+        anyway |= {each for each in labelled if None in self.rounds_of(each)}
+
+        drawn = {each for each in places if period[each] == place.stratum}
+        peers = {each for each in labelled if period[each] == place.stratum}
+        if peers - anyway:
+            rest = len(drawn) / place.probability - len(peers & anyway)
+            return share + (1 if text in anyway else max(1, rest / len(drawn - anyway)))
+        inside = [each for each in peers if None not in self.rounds_of(each)]
+        return share + (max(1, 1 / place.probability - len(peers - drawn) / len(inside)) if text in inside else 1)
 
     def labels(self):
         return {(text, rater): said.marks[-1] for (text, rater), said in self.said.items() if text in self.verdicts}
@@ -141,6 +174,7 @@ class Labelling(RuleBasedStateMachine):
         for each in fields["attempts"]:
             each["text"] = text_of(id, len(uses), each["attempt"])
             self.model.verdicts[each["text"]] = each["verdicts"][0]["label"]
+            self.model.undrawn[each["text"]] = outcome if each is fields["attempts"][-1] else "replaced"
         uses.append([each["text"] for each in fields["attempts"]])
         self.model.decisions = None if self.model.decisions is None else self.model.decisions + 1
         for _ in range(2):
@@ -181,7 +215,7 @@ class Labelling(RuleBasedStateMachine):
     def tasks(self):
         return [task for round in self.views.queue.rounds for task in self.views.queue.tasks(round)]
 
-    @initialize(first=st.tuples(outcomes, outcomes, outcomes))
+    @initialize(first=st.tuples(outcomes, outcomes, outcomes) | outcomes.map(lambda outcome: [outcome] * 3))
     def submit_some(self, first):
         for id, outcome in zip(IDS, first, strict=True):
             self.submit(id, outcome)
@@ -193,7 +227,7 @@ class Labelling(RuleBasedStateMachine):
         if gone:
             self.topics.entries[Topic.DECISIONS].clear()
             self.views.traffic.view.prune(self.topics.now() - timedelta(days=1))
-            self.model.decisions = 0
+            self.model.decisions, self.model.undrawn = 0, {}
         # The others are submitted again too, so that every id has a decision to label.
         for id in self.model.uses if gone else [pick(self.model.uses, choice)]:
             self.submit(id, outcome)
@@ -209,7 +243,7 @@ class Labelling(RuleBasedStateMachine):
         id, text, naming = self.named(choice, how)
         fields = row_of(id, rater, mark, **naming)
         person = SimpleNamespace(name=rater, role="approver" if how == "attempt" else "rater")
-        label = _admit_label(person, SETTINGS.criteria, fields) if route == "api" else Label(**fields)
+        label = _admit_label(person, RUBRICS, fields) if route == "api" else Label(**fields)
         self.topics.append(Topic.LABELS, label.encode())
         self.model.label(id, text, rater, mark)
 
@@ -231,9 +265,14 @@ class Labelling(RuleBasedStateMachine):
         self.check_import(*self.files[-1])
 
     @precondition(lambda self: self.model.drawn)
-    @rule(mark=marks)
-    def import_labels_on_every_last_draft(self, mark):
+    @rule(mark=marks, route=st.sampled_from(["file", "topic"]))
+    def label_every_last_draft(self, mark, route):
         rows = [(id, uses[-1][-1], "rater-3", mark, None) for id, uses in self.model.uses.items()]
+        if route == "topic":
+            for id, text, rater, *_ in rows:
+                self.topics.append(Topic.LABELS, Label(**row_of(id, rater, mark)).encode())
+                self.model.label(id, text, rater, mark)
+            return
         self.check_import("labels", self.write([row_of(id, "rater-3", mark, text=text) for id, text, *_ in rows]), rows)
 
     @rule(choice=choices, rater=raters, mark=marks, draft=st.sampled_from(["first", "last"]))
@@ -278,6 +317,8 @@ class Labelling(RuleBasedStateMachine):
         except BadInput:
             return
         self.run(self.views.queue.refresh())
+        self.model.periods |= {text: (round.id, stratum) for text, stratum in self.model.undrawn.items()}
+        self.model.undrawn = {}
         for task in self.views.queue.tasks(round.id):
             text = self.views.queue.item(task).text
             assert text in [texts[-1] for texts in self.model.uses[task.drawn.item_id]]

@@ -8,9 +8,27 @@ from datetime import datetime, timedelta
 
 from monitoring.scorecard.drafts import Draft, Judge
 from monitoring.scorecard.join import Answer, Join
+from monitoring.statistics.sampling import NEW, REPLACED
 from schemas.gate import Verdict
 from schemas.labels import Item, Label, Round, RoundItem
+from schemas.names import folded
 from schemas.record import now
+
+
+@dataclass(slots=True, eq=False)
+class Sampling:
+    """Where a labelled draft lies in the round that drew it, or that could have."""
+
+    round: str
+    stratum: str
+    places: list[RoundItem]
+    """Empty if it was not drawn."""
+    answered: bool
+    """It was drawn, and labelled in the round."""
+    outside: bool
+    """It has a label that is in no round."""
+    unnamed: list[str]
+    """The raters, `folded`, whose first label on it named no round and came after the draw."""
 
 
 @dataclass(slots=True)
@@ -34,12 +52,13 @@ class Case:
     criterion: str = ""
     fingerprint: str | None = None
     item: Item | None = None
+    sampling: Sampling | None = None
 
 
 def cases_of(
     join: Join, rounds: Mapping[str, Round], new_item_days: float, spelling: Callable[[str], str]
 ) -> dict[tuple[Draft, str], Case]:
-    """By draft and criterion, the labels that are of a sample of traffic."""
+    """By draft and criterion, the labels that are of a sample of traffic. A round's weights are left to `reweigh`."""
     panels: defaultdict[tuple[Draft, str], list[Answer]] = defaultdict(list)
     for (draft, criterion, _), answer in join.answers.items():
         traffic = answer.round in rounds or all(item.source == "sampled" for item in draft.copies)
@@ -71,11 +90,11 @@ def cases_of(
             case.generator = label.generator or case.generator
             case.new = case.new if label.new is None else label.new
             unseen = unseen if label.unseen is None else label.unseen
-        if asked := [rounds[each.round] for each in answers if each.round and each.round in rounds]:
-            round = max(asked, key=lambda round: round.created_at)
-            outside = any(answer.given_in(None) for answer in answers)
-            case.weight = _weight(join.drawn.get(draft, {}).get(round.id, []), outside) or case.weight
-            case.round, unseen = None if outside else round.id, round.unseen
+        asked = [rounds[each.round] for each in answers if each.round and each.round in rounds]
+        if round := max(asked, key=lambda round: round.created_at, default=None):
+            case.round, unseen = round.id, round.unseen
+        if case.round and any(answer.given_in(None) for answer in answers):
+            case.round = None
         if unseen is None and case.weight == 1 and (item or join.drafts.first_judged < draft.attempt):
             # The drafts that came before this one, less those that have a label.
             unseen = max(0, draft.attempt - bisect_left(seen[criterion, draft.decided_at], draft.attempt))
@@ -85,18 +104,32 @@ def cases_of(
             case.served = item.last and item.outcome in ("served", "revised")
             if item.item_added_at:
                 case.new = (item.decided_at or now()) - item.item_added_at <= timedelta(days=new_item_days)
+        if rounds:
+            case.sampling = _sampling(case, answers, join.drawn.get(draft, {}), round, rounds)
     return cases
 
 
-def _weight(places: list[RoundItem], labelled_outside: bool) -> float:
-    """The weight of a draft that a round drew and that was labelled in it.
+def _sampling(
+    case: Case,
+    answers: list[Answer],
+    drawn: Mapping[str, list[RoundItem]],
+    answered: Round | None,
+    rounds: Mapping[str, Round],
+) -> Sampling | None:
+    round = answered if answered and answered.id in drawn else None
+    if not (round := round or next((each for each in rounds.values() if in_period(case, each)), None)):
+        return None
+    if places := drawn.get(round.id, []):
+        stratum = places[0].stratum
+    else:
+        stratum = f"{case.item.outcome if case.item and case.item.last else REPLACED}{NEW * case.new}"
+    drawn_at = round.created_at.timestamp()
+    unnamed = [folded(each.label.rater) for each in answers if each.at >= drawn_at and not each.history[0][0].round]
+    outside = any(answer.given_in(None) for answer in answers)
+    return Sampling(round.id, stratum, places, round is answered and bool(places), outside, unnamed)
 
-    A draft that has labels from outside any round counts whether it is drawn or not, so its inclusion probability is 1,
-    and it stands for itself in place of 1 ÷ probability drafts (Horvitz and Thompson's estimator). The rest of its
-    weight is its share of the drafts that revisions replaced, which only a round gives.
-    """
-    weight = sum(place.weight or 0 for place in places)
-    if not (labelled_outside and weight):
-        return weight
-    drawn_for = sum(1 / place.probability if place.probability else place.weight or 0 for place in places)
-    return 1 + max(0, round(weight - drawn_for, 9))
+
+def in_period(case: Case, round: Round) -> bool:
+    """Whether the round is a sample of the decisions among which this draft's was."""
+    at = case.item.decided_at if case.item and round.queue == "sample" else None
+    return at is not None and (round.earliest or round.since or at) <= at <= round.created_at

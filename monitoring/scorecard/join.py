@@ -45,6 +45,8 @@ class Answer:
 
     draft: Draft
     arrived: int
+    at: float
+    """Of the first label."""
     history: list[tuple[Label, str | None]] = field(default_factory=list)
     """Every label, oldest first, with the round that it was given in."""
     round: str | None = None
@@ -107,7 +109,9 @@ class Join:
         key = (draft, label.criterion, folded(label.rater))
         if (answer := self.answers.get(key)) is None:
             round = label.round or self._asking_round(draft, given)
-            answer = self.answers[key] = Answer(draft, given.arrived, [], round, self._is_sample(round, label))
+            answer = self.answers[key] = Answer(
+                draft, given.arrived, given.at, [], round, self._is_sample(round, label)
+            )
         else:
             # A correction keeps its round, and no other queue takes a label out of the sample.
             if (label.round or (label.queue and not answer.sampled)) and self._is_sample(label.round, label):

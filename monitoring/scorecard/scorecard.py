@@ -6,10 +6,11 @@ from itertools import count
 from typing import NamedTuple
 
 from monitoring.scorecard.cases import Case as Case
-from monitoring.scorecard.cases import cases_of
+from monitoring.scorecard.cases import cases_of, in_period
 from monitoring.scorecard.drafts import NOW, Draft
 from monitoring.scorecard.drafts import Judge as Judge
 from monitoring.scorecard.join import Answer, Given, Join, Mismatch, Records, Which, with_drafts_named
+from monitoring.scorecard.weights import reweigh
 from schemas.gate import Verdict
 from schemas.labels import Finding, Item, Label, Round, RoundItem
 from schemas.names import folded
@@ -39,6 +40,8 @@ class Scorecard:
         self._spellings: dict[str, tuple[int, str]] = {}
         self._cases: defaultdict[str, dict[str, list[Case]]] = defaultdict(dict)
         self._joined: dict[str, list[Case]] = {}
+        self._periods: defaultdict[tuple[str, str], dict[int, Case]] = defaultdict(dict)
+        """By round and criterion, the cases whose weights depend on one another."""
         self._unmatched: dict[str, list[Mismatch]] = {}
         self._stale: set[str] = set()
         self._arrivals = count()
@@ -74,6 +77,7 @@ class Scorecard:
             for place in round.items:
                 self._drawn.setdefault(place.item_id, []).append((round, place))
                 self._stale.add(place.item_id)
+            self._stale.update(case.item_id for own in self._joined.values() for case in own if in_period(case, round))
 
     def replace(self, item_id: str, records: Records) -> None:
         """Put these in the place of all that was added about the id."""
@@ -117,8 +121,10 @@ class Scorecard:
     def resolved(self) -> list[Resolved]:
         """Each rater's current label on each draft and criterion, in the order that they first came."""
         found = []
-        for join in map(self.join, self._records):
-            cases = self._cases_in(join)
+        self._refresh()
+        for item_id, weighted in self._joined.items():
+            join = self.join(item_id)
+            cases = dict(zip(self._cases_in(join), weighted, strict=True))
             for (draft, criterion, _), answer in join.answers.items():
                 case = cases.get((draft, criterion)) if answer.sampled else None
                 found.append(Resolved(self._standalone(answer, case), draft, answer.arrived))
@@ -135,6 +141,8 @@ class Scorecard:
         if case:
             own_weight = next((each.weight for each, _ in reversed(answer.history) if each.weight), 1)
             facts |= {"weight": case.weight if answer.round else own_weight, "unseen": case.unseen}
+            if not case.round and not any(each.round for each, _ in answer.history):
+                facts["round"] = None
             facts |= {"new": case.new, "generator": case.generator}
         return label.model_copy(update=facts)
 
@@ -154,16 +162,25 @@ class Scorecard:
         return self._records[item_id]
 
     def _refresh(self) -> None:
+        changed = set()
         while self._stale:
             item_id = self._stale.pop()
             self._unmatched.pop(item_id, None)
             for case in self._joined.pop(item_id, ()):
                 self._cases[case.criterion].pop(item_id, None)
+                if case.sampling:
+                    changed.add(period := (case.sampling.round, case.criterion))
+                    del self._periods[period][id(case)]
             if item_id not in self._records or not self._records[item_id].labels:
                 continue
             join = self.join(item_id)
             self._joined[item_id] = list(self._cases_in(join).values())
             for case in self._joined[item_id]:
                 self._cases[case.criterion].setdefault(item_id, []).append(case)
+                if case.sampling:
+                    changed.add(period := (case.sampling.round, case.criterion))
+                    self._periods[period][id(case)] = case
             if causes := [cause for draft, _, _ in join.answers if (cause := join.mismatch(draft))]:
                 self._unmatched[item_id] = causes
+        for period in changed:
+            reweigh(self.rounds[period[0]], self._periods[period].values())

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from monitoring.scorecard.drafts import NOW, Draft, plain_text
-from monitoring.scorecard.join import Answer, Given, Join, Mismatch, Which, with_drafts_named
+from monitoring.scorecard.join import Answer, Given, Mismatch, Which, with_drafts_named
 from monitoring.scorecard.scorecard import Scorecard
 from monitoring.scorecard.unmatched import unmatched_labels
 from schemas.errors import BadInput
@@ -18,6 +18,8 @@ from workers.views.joined import Joined, records_of
 
 Fate = Literal["new", "unchanged", "replaced", "kept", "erased"]
 FATES: tuple[Fate, ...] = get_args(Fate)
+
+_DAY_SECONDS = 86_400
 
 
 @dataclass
@@ -74,7 +76,6 @@ def _plan(
     joins = {each: scorecard.join(each, own) for each, own in records.items()}
     rows = with_drafts_named((label for label in labels if label.item_id in joins), joins, which)
     imported.counts["erased"] = len(labels) - len(rows)
-    rows = _outside_rounds_unless_all_were_drawn(rows, joins, scorecard)
 
     # The rows are joined together with the stored labels, since drafts that have no text are told apart by both.
     for label in rows:
@@ -83,7 +84,7 @@ def _plan(
     by_answer: dict[tuple[Draft, str, str], list[Label]] = defaultdict(list)
     for label in rows:
         by_answer[joins[label.item_id].draft_of(label), label.criterion, folded(label.rater)].append(label)
-    for slot, own in by_answer.items():
+    for slot, own in sorted(by_answer.items(), key=lambda each: _place(each[0][0], each[1][-1])):
         label, join = own[-1], joins[own[-1].item_id]
         fate = _fate(label, join.answers[slot], len(own), scorecard)
         imported.counts[fate] += 1
@@ -118,21 +119,14 @@ def _new_items(items: Sequence[Item], labels: Sequence[Label], joined: Joined) -
     return new
 
 
-def _outside_rounds_unless_all_were_drawn(
-    rows: list[Label], joins: Mapping[str, Join], scorecard: Scorecard
-) -> list[Label]:
-    """A file that names no round answers one only if it holds nothing else: otherwise the round did not choose it."""
-    drawn = {
-        number
-        for number, label in enumerate(rows)
-        if not label.round and joins[label.item_id].draft_of(label) in joins[label.item_id].drawn
-    }
-    if len(drawn) == sum(not label.round for label in rows):
-        return rows
-    return [
-        label.model_copy(update={"queue": label.queue or "sample"}) if number in drawn else label
-        for number, label in enumerate(rows)
-    ]
+def _place(draft: Draft, label: Label) -> tuple[int, bytes, int, str, str, str]:
+    """The order of publishing, which the drift tests read as time: by the day of the decision, then by a hash.
+
+    Rows may be sorted by anything. The time of day would mislead too, since a batch's failed texts are decided last.
+    """
+    day = int(draft.decided_at.timestamp() // _DAY_SECONDS) if draft.decided_at else 0
+    name = draft.fingerprint or label.text or ""
+    return day, id_digest(label.item_id), draft.attempt, name, label.criterion, folded(label.rater)
 
 
 def _fate(row: Label, answer: Answer, rows: int, scorecard: Scorecard) -> Fate:

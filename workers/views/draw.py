@@ -42,7 +42,8 @@ def draw_sample(
         chance = {"stratum": stratum, "probability": size / population[stratum], "weight": stands_for[stratum] / size}
         for item in _lowest_lots(traffic, stratum, scope | shuffle | {"size": size}):
             drawn.append((RoundItem.of(item).model_copy(update=chance), item))
-    return _filled(blank.model_copy(update={"population": population, "unseen": unseen}), drawn)
+    found = {"population": population, "unseen": unseen, "earliest": traffic.first_decided_after(blank.since)}
+    return _filled(blank.model_copy(update=found), drawn)
 
 
 def _lowest_lots(traffic: TrafficView, stratum: str, values: dict[str, float]) -> list[Item]:
