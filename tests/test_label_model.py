@@ -336,7 +336,7 @@ class Labelling(RuleBasedStateMachine):
             self.run(queue.record([task.label("grounded", rater, mark, fields["rationale"] or "", None)]))
             self.model.label(*row)
         else:
-            blank = self.run(sheet_rows(queue, task.round.id, SETTINGS.criteria, RUBRICS))
+            blank = self.run(sheet_rows(queue, task.round.id, RUBRICS))
             sheet = [each | fields if each["task"] == task.key else each for each in blank]
             self.files.append(("sheet", self.write(sheet, HEADER), [row]))
             self.check_import(*self.files[-1])

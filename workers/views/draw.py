@@ -42,7 +42,8 @@ def draw_sample(
         chance = {"stratum": stratum, "probability": size / population[stratum], "weight": stands_for[stratum] / size}
         for item in _lowest_lots(traffic, stratum, scope | shuffle | {"size": size}):
             drawn.append((RoundItem.of(item).model_copy(update=chance), item))
-    found = {"population": population, "unseen": unseen, "earliest": traffic.first_decided_after(blank.since)}
+    first = traffic.select("at > ? ORDER BY at LIMIT 1", scope["since"])
+    found = {"population": population, "unseen": unseen, "earliest": first[0].decided_at if first else None}
     return _filled(blank.model_copy(update=found), drawn)
 
 
