@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
-from pydantic import BaseModel, ValidationError, model_validator
+from pydantic import ValidationError, model_validator
 
 from jurat.files import Layout, Row, cells, layout_of, read_rows, record_reader
 from jurat.files.explanations import FIELDS, ExplanationReader
@@ -13,6 +13,7 @@ from jurat.files.source import opened, read_chunks
 from schemas.errors import BadInput, describe
 from schemas.labels import Item, ReasonPair, Source, same_content
 from schemas.names import folded
+from schemas.record import Frozen
 from schemas.rubrics import Evidence, Rubric
 from schemas.savings import Savings
 
@@ -75,7 +76,7 @@ def read_reason_pairs(path: str | Path, columns: Mapping[str, str]) -> list[Reas
     return pairs
 
 
-class FiledRubric(BaseModel):
+class FiledRubric(Frozen):
     """One criterion's part of what `jurat tune --json` or `jurat rubric export` printed."""
 
     definition: Rubric
@@ -91,7 +92,7 @@ class FiledRubric(BaseModel):
         return fields | {"evidence": fields} if measured else fields
 
 
-class _RubricFile(BaseModel):
+class _RubricFile(Frozen):
     criteria: dict[str, FiledRubric]
 
 

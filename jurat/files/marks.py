@@ -49,7 +49,9 @@ class Vocabulary:
         if not isinstance(value, str):
             return value
         known = self._spellings[field]
-        name = known.get(folded(value)) or known.setdefault(folded(value), value.strip())
+        if name := known.get(folded(value)):
+            return name
+        name = known[folded(value)] = value.strip()
         if len(known) > MOST_NAMES and field in ("criterion", "judge"):
             raise BadInput(f"{field} has more different names than the limit of {MOST_NAMES}; is it the right column?")
         return name

@@ -61,7 +61,7 @@ def cases_of(
     """By draft and criterion, the labels that are of a sample of traffic. A round's weights are left to `reweigh`."""
     panels: defaultdict[tuple[Draft, str], list[Answer]] = defaultdict(list)
     for (draft, criterion, _), answer in join.answers.items():
-        traffic = answer.round in rounds or all(item.source == "sampled" for item in draft.copies)
+        traffic = not draft.copies or answer.round in rounds or all(item.source == "sampled" for item in draft.copies)
         # Raters' agreement needs no text, so the labels of an id that is not on record still count.
         if answer.sampled and traffic and join.mismatch(draft) in (None, "unknown_id"):
             panels[draft, criterion].append(answer)
@@ -76,7 +76,7 @@ def cases_of(
         case = cases[draft, criterion] = Case(
             answers[0].label.item_id,
             draft.attempt,
-            min(answer.arrived for answer in answers),
+            min([answer.arrived for answer in answers]),
             {spelling(answer.label.rater): answer.label for answer in answers},
             draft.verdicts.get(criterion, {}),
             join.records.same_reason,
@@ -91,7 +91,7 @@ def cases_of(
             case.new = case.new if label.new is None else label.new
             unseen = unseen if label.unseen is None else label.unseen
         asked = [rounds[each.round] for each in answers if each.round and each.round in rounds]
-        if round := max(asked, key=lambda round: round.created_at, default=None):
+        if round := max(asked, key=lambda round: round.created_at) if asked else None:
             case.round, unseen = round.id, round.unseen
         if case.round and any(answer.given_in(None) for answer in answers):
             case.round = None

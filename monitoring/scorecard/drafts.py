@@ -37,8 +37,13 @@ class Reference(NamedTuple):
 
     @classmethod
     def of(cls, label: Label) -> "Reference":
+        if label.attempt is None and not (label.text or label.fingerprint):
+            return _LAST_DRAFT
         text = label.text and plain_text(label.text)
         return cls(label.attempt, label.fingerprint or None, text or None, label.context)
+
+
+_LAST_DRAFT = Reference()
 
 
 @dataclass(slots=True, eq=False)
@@ -96,7 +101,8 @@ class Drafts:
         self._textless: dict[Hashable, Draft] = {}
         self._copies: list[_Copy] = []
         dated = [(item, item.decided_at.timestamp() if item.decided_at else at) for item, at in items]
-        for item, since in sorted(dated, key=lambda each: (bool(each[0].decided_at), each[1], each[0].attempt)):
+        dated.sort(key=lambda each: (bool(each[0].decided_at), each[1], each[0].attempt))
+        for item, since in dated:
             name = item.fingerprint
             draft = self.known.setdefault(name, Draft(item.attempt, name))
             draft.attempt = item.attempt
@@ -104,8 +110,8 @@ class Drafts:
             self._copies.append(_Copy(bool(item.decided_at), since, item, draft))
             for verdict in item.verdicts:
                 draft.add(verdict)
-        self._last_judged = max((verdict.attempt for verdict, _ in verdicts), default=0)
-        self.first_judged = min((verdict.attempt for verdict, _ in verdicts), default=math.inf)
+        attempts = [verdict.attempt for verdict, _ in verdicts]
+        self._last_judged, self.first_judged = (max(attempts), min(attempts)) if attempts else (0, math.inf)
         judged = [Reference(verdict.attempt, verdict.fingerprint or None) for verdict, _ in verdicts]
         self._contested = set() if self.known else self._attempts_with_several_texts([*judged, *references])
         for reference, (verdict, at) in zip(judged, verdicts, strict=True):
