@@ -28,7 +28,6 @@ from jurat.files import write_rows
 from schemas.errors import BadInput
 from schemas.gate import Decision
 from schemas.labels import Erasure, Label, id_digest
-from schemas.rubrics import Rubric
 from schemas.settings import Settings
 from schemas.topics import Topic
 from tests.support.in_memory import Topics, Views
@@ -38,7 +37,7 @@ from workers.review.rounds import start_round
 from workers.tuning.benchmark import live_labelled
 
 SETTINGS = Settings.model_validate({"criteria": {"grounded": {"guideline": "Fail if unsupported."}}})
-RUBRICS = {"grounded": Rubric(criterion="grounded", guideline="Fail if unsupported.")}
+RUBRICS = {"grounded": SETTINGS.criteria["grounded"].model_copy(update={"guideline_version": None})}
 IDS = ("id-a", "id-b", "id-c")
 
 outcomes = st.sampled_from(["revised", "served", "dropped"])
