@@ -111,7 +111,8 @@ class Drafts:
             for verdict in item.verdicts:
                 draft.add(verdict)
         attempts = [verdict.attempt for verdict, _ in verdicts]
-        self._last_judged, self.first_judged = (max(attempts), min(attempts)) if attempts else (0, math.inf)
+        self._last_judged = max(attempts) if attempts else 0
+        self.first_judged: float = min(attempts) if attempts else math.inf
         judged = [Reference(verdict.attempt, verdict.fingerprint or None) for verdict, _ in verdicts]
         self._contested = set() if self.known else self._attempts_with_several_texts([*judged, *references])
         for reference, (verdict, at) in zip(judged, verdicts, strict=True):
