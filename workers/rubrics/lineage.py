@@ -206,6 +206,11 @@ class Lineage:
             if version.rubric.screens != self.live.rubric.screens:
                 self.screens_changed = event
             _settle(self.live, "rolled_back" if event.action == "rolled_back" else "retired", event)
+        if event.action == "suspended":
+            # A rollback that names no version must not bring back the screens that slipped.
+            slipped = self.live.rubric.screens
+            while slipped and len(self._were_live) > 1 and self.live.rubric.screens == slipped:
+                self._were_live.pop()
         if version.number in self._were_live:
             del self._were_live[self._were_live.index(version.number) :]
         self._were_live.append(version.number)

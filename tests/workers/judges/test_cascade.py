@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from jurat.cli.connect import open_models
 from monitoring.scorecard.scorecard import Scorecard
 from schemas.errors import BadInput
 from schemas.gate import SAME_JOB, Explanation
@@ -12,8 +13,11 @@ from tests.support.scripted import by_marker, error, never
 from workers.gate.gate import Gate
 from workers.gate.spending import Spending
 from workers.judges import cascade
+from workers.judges.protocol import Subject
 from workers.model.models import Models
 from workers.rubrics.configured import configured_rubrics
+from workers.tuning.budget import Budget
+from workers.tuning.examiner import TuningModels
 
 DECIDING = SMALL.model_copy(update={"api": "decisions"})
 
@@ -132,3 +136,13 @@ def test_screens_that_could_never_answer_are_refused(offline, criterion, cause):
     offline.configure(criteria={"grounded": criterion})
     with pytest.raises(BadInput, match=cause):
         _ = offline.settings
+
+
+@pytest.mark.parametrize(("screened", "asked"), [(False, "scripted"), (True, "small")])
+async def test_tuning_asks_the_judge_alone_and_a_trial_the_whole_version(offline, screened, asked):
+    offline.configure(models={"small": {"name": "small"}})
+    async with open_models(offline.settings, ["judge"]) as models:
+        rubric = configured_rubrics(offline.settings, models.judge_models())["grounded"]
+        tuning_models = TuningModels(models, None, Budget(lambda: 1), background=False, screened=screened)
+        judge = tuning_models.judge(rubric.model_copy(update={"screens": trusting_small()}))
+        assert (await judge(Subject("Fine."))).judge == asked
