@@ -45,7 +45,8 @@ async def main(count, rounds, peers, roles):
             await asyncio.sleep(3)
             after = (await model.counts())["accepted"], cpu_seconds(jurat.process.pid), cpu_seconds(broker.pid)
             calls, own, kafka = (end - start for start, end in zip(before, after, strict=True))
-            assert calls == count * len(CRITERIA), calls
+            # A few more, once, test whether the server cuts long prompts.
+            assert 0 <= calls - count * len(CRITERIA) < 10, calls
             if number:
                 rates["Jurat, every role, through Kafka"].append(calls / own)
                 rates["The same, counting the broker's CPU too"].append(calls / (own + kafka))

@@ -44,12 +44,17 @@ def fingerprint(text: str, context: Any) -> str:
     return hashlib.sha256(spelled).hexdigest()[:32]
 
 
+def submission_hash(text: str, context: Any, prompt: str | None) -> str:
+    """Of all that a judge may see. It starts with the fingerprint, which is all that 0.1.0 kept of a submission."""
+    return fingerprint(text, context) + hashlib.sha256((prompt or "").encode()).hexdigest()[:16]
+
+
 class Explanation(Record):
     """A text that a generator wants served."""
 
     model_config = ConfigDict(extra="allow")
 
-    id: Name = Field(description="Names one submission. The same id with another text or context is refused.")
+    id: Name = Field(description="Names one submission. The same id with another text, context or prompt is refused.")
     text: Text
     context: Any = Field(
         None, description="Any JSON: the facts to judge against. Null says that no unknown field holds any."

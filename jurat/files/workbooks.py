@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import islice, product
 from typing import Any
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from jurat.files.layout import Layout, quoted
 from jurat.files.row import SheetName
@@ -29,14 +29,14 @@ def sheet_lines(file: str, binary: io.BufferedIOBase, name: str | None, layout: 
         sheets = [one for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
         names = [one.name for one in sheets if (one.name == name if name else one.visible == SheetVisibleEnum.Visible)]
         if len(names) > 1:
-            heads = {each: list(islice(_lines(book.get_sheet_by_name(each)), HEADER_LINES)) for each in names}
+            heads = {each: list(islice(_lines(book, each), HEADER_LINES)) for each in names}
             filled = [each for each in names if heads[each]]
             names = [each for each in filled if find_header(heads[each], layout).fits] or filled
             log.info("%s: of its %d sheets, the table is looked for in %s", file, len(sheets), quoted(names))
         if len(names) != 1:
             names = names or [one.name for one in sheets]
             raise BadInput(f"{file}: choose one of the sheets {quoted(names)} as FILE.xlsx#SHEET, or save it alone")
-        return SheetName(f"{file}, sheet {names[0]!r}"), _lines(book.get_sheet_by_name(names[0]))
+        return SheetName(f"{file}, sheet {names[0]!r}"), _lines(book, names[0])
     except (CalamineError, zipfile.BadZipFile, KeyError, RuntimeError, ValueError):
         raise BadInput(f'{file}: an archive, but no whole workbook; save the sheet as .xlsx or "CSV UTF-8"') from None
 
@@ -63,7 +63,8 @@ def _unpacked(file: str, packed: bytes) -> io.BytesIO:
     return copy
 
 
-def _lines(sheet: CalamineSheet) -> Iterator[str]:
+def _lines(book: CalamineWorkbook, name: str) -> Iterator[str]:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=True)
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
         for row, column in product(

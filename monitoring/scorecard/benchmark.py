@@ -120,13 +120,13 @@ def build_benchmark(
     guideline_version: int | None = None,
     other_scales: Collection[int] = (),
 ) -> Benchmark:
-    """Drafts with the same text and context count once, with one label from each rater.
+    """Drafts with the same text and context (and prompt, if it is seen) count once, with a label from each rater.
 
     `other_scales` are the versions of the guideline under which a number meant something else.
     """
     benchmark, marks = Benchmark(name), set(criterion.labels) | {"pass", "fail"}
     wanted = guideline_version if settings.current_guideline_only else None
-    panels: dict[str, list[tuple[Item, Label]]] = {}
+    panels: dict[tuple[str, str], list[tuple[Item, Label]]] = {}
     for item, label in labelled:
         if label.criterion != name:
             continue
@@ -139,9 +139,10 @@ def build_benchmark(
         elif wanted and (label.guideline_version or 1) != wanted:
             benchmark.left_out["labels under another guideline"] += 1
         else:
-            panels.setdefault(item.fingerprint, []).append((item, label))
+            prompt = item.prompt if item.prompt and "prompt" in criterion.sees else ""
+            panels.setdefault((item.fingerprint, prompt), []).append((item, label))
     weights = _traffic_weights(name, chain.from_iterable(panels.values()))
-    for content, panel in sorted(panels.items()):
+    for (content, _), panel in sorted(panels.items()):
         item = min((item for item, _ in panel), key=lambda item: (item.item_id, item.attempt))
         ordered = sorted((label for _, label in panel), key=lambda label: (folded(label.rater), label.item_id))
         labels = list({folded(label.rater): label for label in ordered}.values())
@@ -175,5 +176,5 @@ def _keep_drafts_together(benchmark: Benchmark) -> None:
     }
     kept = [each for each in benchmark.examples if each.split == most_guarded[each.item.item_id, each.item.decided_at]]
     if left_out := len(benchmark.examples) - len(kept):
-        benchmark.left_out["drafts whose id has another in a later split"] = left_out
+        benchmark.left_out["drafts with a revision or original in another split"] = left_out
     benchmark.examples = kept

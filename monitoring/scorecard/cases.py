@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from monitoring.scorecard.drafts import Draft, Judge
 from monitoring.scorecard.join import Answer, Join
 from monitoring.statistics.sampling import NEW, REPLACED
-from schemas.gate import Verdict
+from schemas.gate import RULES_JUDGE, Verdict
 from schemas.labels import Item, Label, Round, RoundItem
 from schemas.names import folded
 from schemas.record import now
@@ -121,6 +121,8 @@ def _sampling(
         return None
     if places := drawn.get(round.id, []):
         stratum = places[0].stratum
+    elif case.item and case.item.verdicts and case.item.verdicts[0].judge == RULES_JUDGE:
+        return None
     else:
         stratum = f"{case.item.outcome if case.item and case.item.last else REPLACED}{NEW * case.new}"
     drawn_at = round.created_at.timestamp()

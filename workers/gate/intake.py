@@ -7,7 +7,7 @@ from cachetools import LRUCache
 
 from schemas.dead_letters import ERASED
 from schemas.errors import BadInput
-from schemas.gate import Draft, Explanation, fingerprint
+from schemas.gate import Draft, Explanation, submission_hash
 from schemas.topics import ADMITTED, Entry, Topic
 from workers.rubrics.history import RubricHistory
 from workers.runtime.clock import Clock, milliseconds
@@ -19,7 +19,7 @@ from workers.stream.kafka import Kafka, Outgoing
 from workers.stream.provision import decision_window_ms
 from workers.views.claims import Claims
 
-REUSED_ID = "the id is already in use with another text or context; submit new content under a new id"
+REUSED_ID = "the id is already in use with another text, context or prompt; submit new content under a new id"
 
 
 class _Known(Claims):
@@ -59,14 +59,14 @@ class _Intake:
         if self._erased(explanation.id):
             raise BadInput(ERASED)
         known, key = self._known, explanation.id.encode()
-        content = fingerprint(explanation.text, explanation.context).encode()
+        content = submission_hash(explanation.text, explanation.context, explanation.prompt).encode()
         if key in known.on_the_way and not self._caught_up:
             # It may just have been decided, or set aside, which frees the id.
             await self._follower.catch_up()
             self._caught_up = True
         admitted = milliseconds(self._now())
         claim = known.get(key, admitted)
-        if (claim.fingerprint if claim else known.on_the_way.setdefault(key, content)) != content:
+        if not (claim.is_for(content) if claim else known.on_the_way.setdefault(key, content) == content):
             raise BadInput(REUSED_ID)
         # A repeat of one that is still on its way is sent again, in case the first ends as a dead letter.
         # The judge answers it from its cache of replies.

@@ -7,7 +7,7 @@ import orjson
 from aiokafka import TopicPartition
 
 from schemas.errors import BadInput
-from schemas.gate import Decision, fingerprint
+from schemas.gate import Decision, submission_hash
 from schemas.topics import Entry, Topic, admitted_header
 from workers.gate.intake import REUSED_ID
 from workers.rubrics.history import RubricHistory
@@ -28,7 +28,7 @@ _FROM_LEDGER = (("origin", b"ledger"),)
 def proposal(kafka: Kafka, decision: Decision) -> Outgoing:
     """A decision as a judge proposes it."""
     headers = [
-        (FINGERPRINT, fingerprint(decision.attempts[0].text, decision.context).encode()),
+        (FINGERPRINT, submission_hash(decision.attempts[0].text, decision.context, decision.prompt).encode()),
         (_PARTITIONS, b"%d" % len(kafka.partitions[Topic.PROPOSALS])),
     ]
     return Outgoing(Topic.PROPOSALS, decision.encode(), decision.id.encode(), headers)
@@ -65,7 +65,7 @@ class _Ledger:
         if FINGERPRINT not in headers or not entry.key or not entry.value:
             return [dead_letter("ledger", entry, "not a judge's proposal", Topic.EXPLANATIONS)]
         if claim is None or claim.offset != entry.offset:
-            if claim is None or claim.fingerprint == headers[FINGERPRINT]:
+            if claim is None or claim.is_for(headers[FINGERPRINT]):
                 return []
             submitted = Decision.decode(entry.value).explanation().encode()
             return [dead_letter("ledger", entry, REUSED_ID, Topic.EXPLANATIONS, submitted)]

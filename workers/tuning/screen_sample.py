@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Self
 
 from monitoring.scorecard.benchmark import Example
-from schemas.gate import Decision, Verdict
+from schemas.gate import Decision, Verdict, submission_hash
 from schemas.labels import Item
 from schemas.rubrics import Rubric
 from workers.rubrics.lineage import Lineage
@@ -68,6 +68,10 @@ class PaidVerdicts:
                 return
 
 
+def _content(item: Item) -> str:
+    return submission_hash(item.text, item.context, item.prompt)
+
+
 def with_labels(
     drafts: Sequence[Sampled], examples: Sequence[Example], paid: PaidVerdicts | None = None
 ) -> list[Sampled]:
@@ -75,12 +79,12 @@ def with_labels(
 
     A labelled text needs the judge's verdict to veto anything, so the judge is asked where none was `paid` for.
     """
-    labelled = {each.item.fingerprint: each for each in examples[:_MOST_LABELLED]}
+    labelled = {_content(each.item): each for each in examples[:_MOST_LABELLED]}
 
     def labelled_as(draft: Sampled, example: Example | None) -> Sampled:
         return draft._replace(people_passed=not example.fails, label_weight=example.weight or 1) if example else draft
 
-    sample = [labelled_as(each, labelled.pop(each.item.fingerprint, None) if labelled else None) for each in drafts]
+    sample = [labelled_as(each, labelled.pop(_content(each.item), None) if labelled else None) for each in drafts]
     for example in labelled.values():
         verdict = paid.among(example.item.verdicts) if paid else None
         passed = paid.rubric.passes(verdict.label) if paid and verdict else None

@@ -13,7 +13,7 @@ from schemas.topics import LEDGER_MARGIN_MS, Entry, Topic
 from workers.views.view import View
 
 FINGERPRINT = "fingerprint"
-"""The header on a proposal that holds the hash of the submitted text and context."""
+"""The header on a proposal that holds its `submission_hash`."""
 
 
 class Claim(NamedTuple):
@@ -21,6 +21,10 @@ class Claim(NamedTuple):
     fingerprint: bytes
     seen: int
     """The timestamp of the id's latest proposal."""
+
+    def is_for(self, submission: bytes) -> bool:
+        """The claims that 0.1.0 stored have only the start of the hash."""
+        return submission.startswith(self.fingerprint)
 
 
 class Claims(View):

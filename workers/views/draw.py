@@ -1,6 +1,7 @@
 """Drawing drafts for review from the stored decisions."""
 
 import random
+from collections import Counter
 from datetime import datetime
 
 from monitoring.statistics.sampling import NEW, REPLACED, allocate, place, stand_ins
@@ -14,26 +15,33 @@ from workers.views.traffic import LOTS, TrafficView
 
 _IN_PERIOD = "at > :since AND at <= :until"
 _IS_NEW = "coalesce(age_days <= :new_days, 0)"
-_EARLIER = f"decisions JOIN json_each('{list(range(limits.REVISIONS))}') ON value < attempts - 1"
+_EARLIER = (
+    f"decisions JOIN json_each('{list(range(limits.REVISIONS))}') ON value < attempts - 1 AND judged >> value & 1"
+)
+_LAST_WAS_JUDGED = "judged >> (attempts - 1)"
 _LOW_CONFIDENCE_SCAN = 20
 
 
 def draw_sample(
     traffic: TrafficView, blank: Round, settings: ReviewSettings, new_days: float
 ) -> tuple[Round, list[Item]]:
-    """Fill a round from the decisions of its period. The same decisions and seed give the same round."""
+    """Fill a round from the decisions of its period. The same decisions and seed give the same round.
+
+    A draft that broke a product rule was shown to no judge, so it is neither drawn nor stood for.
+    """
     scope = {"since": milliseconds(blank.since), "until": milliseconds(blank.created_at), "new_days": new_days}
-    population: dict[str, int] = {}
+    population = Counter[str]()
     replaced = {"": 0, NEW: 0}
-    census = f"SELECT outcome, {_IS_NEW}, count(*), sum(attempts - 1) FROM decisions WHERE {_IN_PERIOD} GROUP BY 1, 2"
-    for outcome, new, count, earlier in traffic.db.execute(census, scope):
-        population[outcome + NEW * new] = count
-        replaced[NEW * new] += earlier
-    if not population:
-        return blank, []
+    census = f"""SELECT outcome, {_IS_NEW}, judged, {_LAST_WAS_JUDGED}, count(*) FROM decisions WHERE {_IN_PERIOD}
+        GROUP BY 1, 2, 3, 4"""
+    for outcome, new, judged, last, count in traffic.db.execute(census, scope):
+        population[outcome + NEW * new] += last * count
+        replaced[NEW * new] += (judged.bit_count() - last) * count
     if settings.drafts == "all":
-        population |= {REPLACED + age: count for age, count in replaced.items() if count}
+        population.update({REPLACED + age: count for age, count in replaced.items()})
         replaced = {}
+    if not (population := +population):
+        return blank, []
     stands_for, unseen = stand_ins(population, replaced)
     shuffler = random.Random(f"{blank.seed} {blank.id}")
     shuffle = {"times": shuffler.randrange(1, LOTS), "plus": shuffler.randrange(LOTS)}
@@ -43,15 +51,14 @@ def draw_sample(
         for item in _lowest_lots(traffic, stratum, scope | shuffle | {"size": size}):
             drawn.append((RoundItem.of(item).model_copy(update=chance), item))
     first = traffic.select("at > ? ORDER BY at LIMIT 1", scope["since"])
-    found = {"population": population, "unseen": unseen, "earliest": first[0].decided_at if first else None}
+    found = {"population": dict(population), "unseen": unseen, "earliest": first[0].decided_at if first else None}
     return _filled(blank.model_copy(update=found), drawn)
 
 
 def _lowest_lots(traffic: TrafficView, stratum: str, values: dict[str, float]) -> list[Item]:
     outcome = stratum.removesuffix(NEW)
-    source, draft, kind = (
-        (_EARLIER, "value", "1") if outcome == REPLACED else ("decisions", "attempts - 1", "outcome = :outcome")
-    )
+    last = "decisions", "attempts - 1", f"outcome = :outcome AND {_LAST_WAS_JUDGED}"
+    source, draft, kind = (_EARLIER, "value", "1") if outcome == REPLACED else last
     query = f"""SELECT seq, {draft} FROM {source} WHERE {_IN_PERIOD} AND {kind} AND {_IS_NEW} = :new
         ORDER BY (lot * ({draft} + 1) % {LOTS} * :times + :plus) % {LOTS} LIMIT :size"""
     chosen = traffic.db.execute(query, {**values, "outcome": outcome, "new": stratum.endswith(NEW)}).fetchall()

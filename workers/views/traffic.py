@@ -12,7 +12,7 @@ import orjson
 
 from schemas import limits
 from schemas.errors import BadInput
-from schemas.gate import Decision, Tally, Verdict
+from schemas.gate import RULES_JUDGE, Decision, Tally, Verdict
 from schemas.labels import id_digest
 from schemas.screens import Answer
 from schemas.topics import Entry, Topic, admitted_header
@@ -41,17 +41,18 @@ class TrafficView(GuardedView):
     """Times are Kafka's timestamps, in milliseconds. `seq` counts rows in the order that they were read.
 
     An id can be used again once its decision has expired, so it may have several. A repeat has the same `checksum`.
+    `judged` has a bit for each attempt that a judge was asked about, or for the last of several with one text.
     """
 
-    version = 4
+    version = 6
     topics = (Topic.DECISIONS, Topic.VERDICTS, Topic.DEAD_LETTERS, Topic.ITEMS)
     schema = f"""{GUARD_TABLES}
     CREATE TABLE IF NOT EXISTS decisions (
         seq INTEGER PRIMARY KEY AUTOINCREMENT, digest BLOB, at INTEGER, generator TEXT, outcome TEXT,
-        attempts INTEGER, age_days REAL, lot INTEGER, raw BLOB, admitted INTEGER, checksum INTEGER,
+        attempts INTEGER, age_days REAL, lot INTEGER, raw BLOB, admitted INTEGER, checksum INTEGER, judged INTEGER,
         UNIQUE (digest, checksum)
     );
-    CREATE INDEX IF NOT EXISTS decisions_by_time ON decisions (at, outcome, attempts, age_days, lot);
+    CREATE INDEX IF NOT EXISTS decisions_by_time ON decisions (at, outcome, attempts, age_days, lot, judged);
     CREATE INDEX IF NOT EXISTS decisions_by_admission ON decisions (admitted, outcome);
     CREATE TABLE IF NOT EXISTS tallies (
         hour INTEGER, generator TEXT, outcome TEXT, attempts INTEGER, count INTEGER,
@@ -102,10 +103,8 @@ class TrafficView(GuardedView):
             except (ValueError, LookupError, TypeError, AttributeError):
                 self.reject(Topic.DECISIONS, entry, "not a decision; only the ledger may write to this topic")
         before = self.last_seq("decisions")
-        insert = (
-            f"INSERT OR IGNORE INTO decisions SELECT NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10 {_UNLESS_ERASED}"
-        )
-        self.db.executemany(insert, rows)
+        values = "NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11"
+        self.db.executemany(f"INSERT OR IGNORE INTO decisions SELECT {values} {_UNLESS_ERASED}", rows)
         self.db.execute(
             f"""INSERT INTO tallies SELECT at / {_HOUR_MS}, generator, outcome, attempts, count(*) FROM decisions
             WHERE seq > ? GROUP BY 1, 2, 3, 4 ON CONFLICT DO UPDATE SET count = count + excluded.count""",
@@ -268,7 +267,12 @@ def _decision_row(entry: Entry) -> tuple[Any, ...]:
         entry.value,
         _admitted(entry),
         zlib.crc32(entry.value or b""),
+        sum({each["text"]: 1 << n for n, each in enumerate(fields["attempts"]) if not _broke_a_rule(each)}.values()),
     )
+
+
+def _broke_a_rule(attempt: dict[str, Any]) -> bool:
+    return bool(attempt["verdicts"]) and attempt["verdicts"][0]["judge"] == RULES_JUDGE
 
 
 def _admitted(entry: Entry) -> int | None:

@@ -32,6 +32,14 @@ def test_the_same_text_under_two_ids_counts_once_and_under_two_contexts_shares_a
     assert len({example.split for example in examples}) == 1
 
 
+def test_one_answer_to_two_questions_is_two_examples_for_a_criterion_that_sees_the_prompt():
+    items = [Item(item_id=name, text="Paris.", prompt=f"The capital of {name}?") for name in ("France", "Spain")]
+    labels = [label("France", "pass"), label("Spain", "fail")]
+    examples = build(items, labels, Criterion(guideline="Fail if wrong.", sees=("prompt",))).examples
+    assert {example.item.item_id: example.fails for example in examples} == {"France": False, "Spain": True}
+    assert len(build(items, labels).examples) == 1
+
+
 def test_the_majority_is_the_truth_and_what_is_left_out_is_counted():
     items = [Item(item_id=name, text=name) for name in ("most", "tied", "silent")]
     labels = [

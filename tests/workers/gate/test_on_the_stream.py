@@ -2,6 +2,7 @@ import asyncio
 import json
 import shutil
 import subprocess
+from collections import Counter
 
 import pytest
 from aiokafka import AIOKafkaProducer
@@ -29,11 +30,11 @@ async def test_texts_are_served_revised_or_dropped(site, model):
     }
     assert decisions["good"]["metadata"] == {"arm": 2**70}
     assert [attempt["author"] for attempt in decisions["mended"]["attempts"]] == ["writer", "scripted"]
-    verdicts = await site.read("verdicts", 7)
+    verdicts = await site.read("verdicts", 8)
     assert sorted((each["item_id"], each["attempt"]) for each in verdicts if each["criterion"] == "grounded") == sorted(
         (id, attempt["attempt"]) for id, each in decisions.items() for attempt in each["attempts"]
     )
-    assert len(model.calls) == 7 + 4
+    assert Counter(call.kind for call in model.calls) == {"verdict": 7 + 1, "revision": 4}
     assert await running.stop() == 0
 
 
@@ -102,10 +103,12 @@ async def test_a_repeat_costs_no_call_and_a_reused_id_is_refused_even_with_the_v
     shutil.rmtree(site.folder / ".jurat" / "views")
     async with site.runtime(*GATE):
         await site.publish("explanations", text("a"), text("a", "Other words."), text("b"))
-        (letter,) = await site.read("dead-letters", 1)
+        await site.read("dead-letters", 1)
+        await site.publish("explanations", {"id": "a", "text": "Text of a.", "prompt": "Another question?"})
+        letter, asked_again = sorted(await site.read("dead-letters", 2), key=lambda each: "prompt" in each["original"])
         decisions = await site.read("decisions", 2)
     assert (letter["id"], json.loads(letter["original"])["text"]) == ("a", "Other words.")
-    assert "already in use" in letter["cause"]
+    assert "already in use" in letter["cause"] == asked_again["cause"]
     assert sorted(each["id"] for each in decisions) == ["a", "b"]
     assert [call.text for call in model.calls] == ["Text of a.", "Text of b."]
 

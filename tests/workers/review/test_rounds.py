@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 
 from schemas.errors import BadInput
+from schemas.gate import RULES_JUDGE
 from schemas.record import now
 from tests.support.panels import decision, label
 from workers.review.rounds import start_round
@@ -45,6 +46,30 @@ async def test_a_round_is_stratified_seeded_and_weighted_back_to_every_draft(sit
     assert sum(one.weight for one in round.items) == pytest.approx(1300)
     assert texts == {"Draft 1"}
     assert round.items == again.items != other.items
+
+
+@pytest.mark.parametrize(
+    ("drafts", "weights"),
+    [
+        ("last", {("judged", 1): 2, ("repeated", 1): 2}),
+        ("all", {("judged", 0): 1, ("judged", 1): 1, ("repeated", 1): 1}),
+    ],
+)
+async def test_a_round_draws_and_stands_for_only_what_a_judge_saw(site, drafts, weights):
+    site.configure(review={"drafts": drafts})
+    judged, repeated, blocked, mended, spoilt = (
+        decision(id, "revised" if id == "mended" else "dropped")
+        for id in ("judged", "repeated", "blocked", "mended", "spoilt")
+    )
+    repeated["attempts"][1]["text"] = repeated["attempts"][0]["text"]
+    for attempt in (*blocked["attempts"], mended["attempts"][0], spoilt["attempts"][1]):
+        attempt["verdicts"][0]["judge"] = RULES_JUDGE
+    await site.publish("decisions", judged, repeated, blocked, mended, spoilt)
+    async with site.runtime() as process:
+        round = await start_round(process.scorecard, process.runtime.now)
+
+    others = {("mended", 1): 1} | ({("spoilt", 0): 1} if drafts == "all" else {})
+    assert {(one.item_id, one.attempt): one.weight for one in round.items} == weights | others
 
 
 async def test_a_round_takes_only_what_was_decided_since_the_last(site):

@@ -3,8 +3,9 @@ from types import SimpleNamespace
 from hypothesis import given
 from hypothesis import strategies as st
 
+from schemas.gate import fingerprint, submission_hash
 from schemas.topics import LEDGER_MARGIN_MS, Topic
-from workers.views.claims import FINGERPRINT, Claims
+from workers.views.claims import FINGERPRINT, Claim, Claims
 
 WINDOW = 10
 
@@ -34,3 +35,9 @@ def test_claims_are_pruned_once_their_proposals_have_expired(tmp_path):
         [(Topic.PROPOSALS, proposals((b"%d" % number, 0 if number < 300 else later) for number in range(500)))]
     )
     assert claims.db.execute("SELECT count(*), min(seen) FROM claims").fetchone() == (200, later)
+
+
+def test_a_claim_of_0_1_0_is_for_its_text_and_context_under_any_prompt():
+    claim = Claim(0, fingerprint("Paris.", None).encode(), 0)
+    assert claim.is_for(submission_hash("Paris.", None, "Which city?").encode())
+    assert not claim.is_for(submission_hash("Rome.", None, "Which city?").encode())
