@@ -134,8 +134,8 @@ class SettingsSeen(Record):
     action: Literal["settings_read"] = "settings_read"
     by: Name
     installation: str | None = None
-    whole: str | None = Field(None, description="A hash of all the criteria and rules, if a judge read them.")
-    rubrics: dict[str, Rubric] = Field({}, description="The criteria that were news, as the settings gave them.")
+    by_judge: bool = Field(False, description="If not, the models and product rules are those of earlier settings.")
+    rubrics: dict[str, Rubric] = Field({}, description="All the criteria and the product rules, as they were given.")
     at: Moment = Field(default_factory=now)
 
 

@@ -1,7 +1,6 @@
 """Where commands and roles get their rubrics: from the history, which the settings first fill in."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from jurat.cli.process import Process
 from schemas.rubrics import JudgeModel
@@ -9,9 +8,6 @@ from schemas.settings import Settings
 from schemas.topics import Topic
 from workers.rubrics.rubric_store import RubricStore
 from workers.rubrics.startup import Startup
-
-if TYPE_CHECKING:
-    pass
 
 
 async def trying_out(process: Process) -> bool:

@@ -1,6 +1,6 @@
 """[gate] and [criteria.*]: what a text must pass."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
@@ -16,6 +16,9 @@ Shown = Literal["context", "prompt"]
 NO_SCREENS_ON_A_SCALE = "screens answer pass or fail, so a criterion with a scale cannot have them"
 
 
+Rule = tuple[str, str, Any]
+
+
 class ProductRules(Section):
     """Checks that need no model."""
 
@@ -26,11 +29,15 @@ class ProductRules(Section):
 
     def __eq__(self, other: object) -> bool:
         """The order of phrases and values makes no difference."""
-        return isinstance(other, ProductRules) and self._rules() == other._rules()
+        return isinstance(other, ProductRules) and set(self.each_rule()) == set(other.each_rule())
 
-    def _rules(self) -> tuple[object, ...]:
-        values = {(path, value) for path, blocked in self.blocked_values.items() for value in blocked}
-        return self.min_chars, self.max_chars, set(self.blocked_phrases), values
+    def each_rule(self) -> list[Rule]:
+        """In their order, as the setting, the path if it has one, and the value."""
+        return [
+            *((name, "", bound) for name in ("min_chars", "max_chars") if (bound := getattr(self, name))),
+            *(("blocked_phrases", "", phrase) for phrase in self.blocked_phrases),
+            *(("blocked_values", path, value) for path, blocked in self.blocked_values.items() for value in blocked),
+        ]
 
     @model_validator(mode="after")
     def _some_length_passes(self) -> Self:

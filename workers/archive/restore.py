@@ -79,7 +79,7 @@ def _lacking(present: RubricHistory, saved: RubricHistory, by: str) -> list[Reco
         records += [event.model_copy(update={"step": step}) for step, event in steps]
     # The topics keep their own installation's id, so that its workers can still start.
     own, there_already = (
-        {"installation": None} if present.installation else {},
+        {"installation": present.installation} if present.installation else {},
         {each.at for each in present.settings_seen},
     )
     records += [each.model_copy(update=own) for each in saved.settings_seen if each.at not in there_already]

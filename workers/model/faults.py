@@ -43,7 +43,7 @@ _ADVICE = {
     Kind.RATE_LIMIT: "the model server's rate limit was reached ({})",
     Kind.QUOTA: "the model's quota is exhausted ({}); add credit or raise the quota",
     Kind.AUTH: "the API key was refused ({}); check the variable that api_key_env names, or api_key_file",
-    Kind.NOT_FOUND: "the model was not found ({}); check name, and base_url, which usually ends in /v1",
+    Kind.NOT_FOUND: "the model was not found ({}); check name and base_url (usually …/v1), and restart this role",
 }
 
 

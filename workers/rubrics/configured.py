@@ -1,12 +1,13 @@
 """The rubrics that jurat.toml describes, and how an edit of that file is made to a live rubric."""
 
 import logging
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from schemas.rubrics import PRODUCT_RULES, JudgeModel, Rubric
 from schemas.settings import Settings
-from schemas.settings.gate import Criterion, ProductRules
+from schemas.settings.gate import Criterion, ProductRules, Rule
 from workers.rubrics.merge import FITTED_ON, changed_parts, edited, likeness, merged_words, part_of
 
 log = logging.getLogger(__name__)
@@ -67,27 +68,48 @@ def with_edit(rubric: Rubric, before: Rubric, after: Rubric, guidelines: Iterabl
         # A file that goes back to earlier words is undoing its own edit.
         base = before.guideline if base == after.guideline != rubric.guideline else base
         changes["guideline"] = merged_words(base, after.guideline, rubric.guideline) or rubric.guideline
+    if (live := rubric.product_rules) and before.product_rules and after.product_rules:
+        old, new = before.product_rules.each_rule(), after.product_rules.each_rule()
+        kept = [each for each in live.each_rule() if each in new or each not in old]
+        changes["product_rules"] = _product_rules([*kept, *(each for each in new if each not in old)]) or live
     return edited(rubric, changes)
+
+
+def difference(one: Mapping[str, Rubric], other: Mapping[str, Rubric]) -> int:
+    """In how many criteria, parts of criteria and product rules two settings files differ."""
+    count = len(one.keys() ^ other.keys())
+    for name in one.keys() & other.keys():
+        first, second = one[name].product_rules, other[name].product_rules
+        rules = {*first.each_rule()} ^ {*second.each_rule()} if first and second else None
+        count += len(changed_parts(one[name], other[name]) if rules is None else rules)
+    return count
 
 
 def with_new_rules(live: ProductRules, given: ProductRules, held: list[ProductRules]) -> ProductRules:
     """The live rules, and those of `given` that tighten them and were never `held`."""
+    known = {rule for rules in held for rule in rules.each_rule()}
+    new = [
+        (name, path, value)
+        for name, path, value in given.each_rule()
+        if (name, path, value) not in known
+        and not (name == "min_chars" and value < (live.min_chars or 0))
+        and not (name == "max_chars" and value > (live.max_chars or value))
+    ]
+    blocking = [rule for rule in new if rule[0].startswith("blocked")]
+    return _product_rules([*live.each_rule(), *new]) or _product_rules([*live.each_rule(), *blocking]) or live
 
-    def bound(field: str, tighter: Any) -> int | None:
-        new = getattr(given, field) if all(getattr(given, field) != getattr(each, field) for each in held) else None
-        return tighter(filter(None, (getattr(live, field), new)), default=None)  # type: ignore[no-any-return]
 
-    phrases = [each for each in given.blocked_phrases if all(each not in rules.blocked_phrases for rules in held)]
-    values = dict(live.blocked_values)
-    for path, blocked in given.blocked_values.items():
-        if new := [each for each in blocked if all(each not in rules.blocked_values.get(path, ()) for rules in held)]:
-            values[path] = [*values.get(path, ()), *new]
-    lengths = {"min_chars": bound("min_chars", max), "max_chars": bound("max_chars", min)}
-    if (lengths["min_chars"] or 0) > (lengths["max_chars"] or float("inf")):
-        lengths = {}
-    return live.model_copy(
-        update=lengths | {"blocked_phrases": live.blocked_phrases + phrases, "blocked_values": values}
-    )
+def _product_rules(rules: Iterable[Rule]) -> ProductRules | None:
+    """A later length replaces an earlier one. None if no length would pass."""
+    fields: dict[str, Any] = {"blocked_phrases": [], "blocked_values": {}}
+    for name, path, value in dict.fromkeys(rules):
+        if name == "blocked_values":
+            fields[name].setdefault(path, []).append(value)
+        elif name == "blocked_phrases":
+            fields[name].append(value)
+        else:
+            fields[name] = value
+    return ProductRules(**fields) if fields.get("min_chars", 0) <= fields.get("max_chars", math.inf) else None
 
 
 def rubrics_for_files(

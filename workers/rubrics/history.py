@@ -35,6 +35,8 @@ class RubricHistory(MemoryView):
         self.lineages: dict[str, Lineage] = {}
         self.erasures: set[str] = set()
         self.settings_seen: list[SettingsSeen] = []
+        self.configured: list[dict[str, Rubric]] = []
+        """What each of those settings said, but for the criteria that a backup has since replaced."""
         self._taken: list[RubricEvent | SettingsSeen] = []
         self._not_understood: dict[tuple[str, int] | None, str] = {}
         """By the criterion and step that a record claims, or under None if it is no event: what is wrong with it."""
@@ -49,7 +51,8 @@ class RubricHistory(MemoryView):
                     self._take(record)
                 case Erasure(digest=digest) if digest not in self.erasures:
                     self.erasures.add(digest)
-                    taken, self._taken, self.lineages, self.settings_seen = self._taken, [], {}, []
+                    taken, self._taken, self.lineages = self._taken, [], {}
+                    self.settings_seen, self.configured = [], []
                     for record in taken:
                         self._take(record)
                 case None:
@@ -63,8 +66,7 @@ class RubricHistory(MemoryView):
     def _take(self, record: RubricEvent | SettingsSeen) -> None:
         if isinstance(record, SettingsSeen):
             self.settings_seen.append(record)
-            for name in record.rubrics.keys() & self.lineages.keys():
-                self.lineages[name].configured.append(record.rubrics[name])
+            self.configured.append(dict(record.rubrics))
         else:
             lineage = self.lineages.get(record.criterion) or Lineage(record.criterion)
             if record.step != lineage.steps:
@@ -77,6 +79,8 @@ class RubricHistory(MemoryView):
             record = record.without(self.erased)
             lineage.apply(record)
             self.lineages[record.criterion] = lineage
+            for rubrics in self.configured if record.action == "restored" else ():
+                rubrics.pop(record.criterion, None)
         self._taken.append(record)
 
     def _note_unknown(self, value: bytes | None) -> None:
@@ -107,7 +111,7 @@ class RubricHistory(MemoryView):
 
     @property
     def installation(self) -> str | None:
-        return next((each.installation for each in reversed(self.settings_seen) if each.installation), None)
+        return self.settings_seen[-1].installation if self.settings_seen else None
 
     def erased(self, item_id: str | None) -> bool:
         return item_id is not None and bool(self.erasures) and id_digest(item_id).hex() in self.erasures

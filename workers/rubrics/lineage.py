@@ -37,6 +37,11 @@ class Version:
         return self.rubric.version
 
     @property
+    def from_0_1(self) -> bool:
+        """Whether only its words were stored, and the rest came from the settings."""
+        return bool(self.proposal.rubric and self.proposal.rubric.judge is None)
+
+    @property
     def undecided(self) -> bool:
         return self.status in ("candidate", "stale")
 
@@ -50,8 +55,6 @@ class Lineage:
     def _start_afresh(self) -> None:
         self.events: list[RubricEvent] = []
         self.versions: dict[int, Version] = {}
-        self.configured: list[Rubric] = []
-        """Each way in which jurat.toml has described the criterion, the latest last."""
         self.unanswered: list[int] = []
         """The versions that have been live since the last change that answers drift. Their labels are tested as one."""
         self.screens_changed: RubricEvent | None = None
@@ -188,7 +191,7 @@ class Lineage:
     def _complete(self, given: Rubric) -> None:
         def completed(rubric: Rubric) -> Rubric:
             missing: dict[str, Any] = {}
-            if rubric.judge is None:
+            if rubric.judge is None or (self.live.from_0_1 and self.versions[rubric.version].from_0_1):
                 missing = {field: getattr(given, field) for field in _NOT_STORED_BY_0_1}
             elif given.judge and not rubric.judge.name and rubric.judge.table == given.judge.table:
                 missing = {"judge": given.judge}

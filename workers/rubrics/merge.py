@@ -38,6 +38,12 @@ def changed_parts(before: Rubric, after: Rubric) -> list[str]:
     return [part for part in PARTS if part_of(before, part) != part_of(after, part)]
 
 
+def change_in_words(before: Rubric, after: Rubric) -> str:
+    if before.removed != after.removed:
+        return "the criterion's removal" if after.removed else "the criterion's return"
+    return f"a change of its {' and '.join(changed_parts(before, after))}"
+
+
 def edited(rubric: Rubric, changes: dict[str, Any]) -> Rubric:
     """With these fields changed, and without what they outdate: anchors that are off the scale, and fitted parts."""
     new = rubric.model_copy(update=changes)

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable
 
 from workers.rubrics.lineage import Version
-from workers.rubrics.merge import changed_parts
+from workers.rubrics.merge import change_in_words, changed_parts
 from workers.rubrics.rubric_store import RubricStore
 from workers.rubrics.startup import Startup
 
@@ -14,8 +14,7 @@ log = logging.getLogger(__name__)
 
 def waits_for_approval(store: RubricStore, version: Version) -> str:
     name, live = version.rubric.criterion, store.history.lineage(version.rubric.criterion).live
-    parts = changed_parts(live.rubric, version.rubric)
-    what = "its removal" if version.rubric.removed else f"a change of its {' and '.join(parts)}"
+    what = change_in_words(live.rubric, version.rubric)
     return (
         f"{name}: version {version.number}, {what}, waits for approval; version {live.number} stays live. "
         f"Approve it in the console, or with `jurat rubric approve {shlex.quote(name)} {version.number} --by NAME`"
@@ -25,18 +24,19 @@ def waits_for_approval(store: RubricStore, version: Version) -> str:
 def say_what_differs(startup: Startup) -> None:
     for name, lineage in startup.store.history.lineages.items():
         live, given = lineage.live.rubric, startup.described.get(name)
-        parts = changed_parts(live, startup.wanted(lineage)) if given else []
+        parts = changed_parts(live, startup.wanted(lineage)) if given or startup.as_judge else []
         parts = [part for part in parts if startup.as_judge or part != "judge"]
         if (version := lineage.from_settings) and version.status == "candidate":
             log.warning("%s", waits_for_approval(startup.store, version))
             parts = [part for part in parts if part not in changed_parts(live, version.rubric)]
-        elif startup.as_judge and not given and not live.removed:
-            parts = ["use, since they do not have this criterion"]
         if parts:
+            how = f"differ in its {' and '.join(parts)}"
+            if "removal" in parts:
+                how = "still have this criterion" if given else "lack this criterion"
             log.warning(
-                "%s: version %d is live, and is obeyed, but these settings differ in its %s. `jurat rubric history` "
-                "says why; if the settings are right, run `jurat rubric propose %s`",
-                *(name, live.version, " and ".join(parts), shlex.quote(name)),
+                "%s: version %d is live, and is obeyed, but these settings %s. `jurat rubric history` says why. "
+                "To replace what was approved by what the settings say, run `jurat rubric propose %s`",
+                *(name, live.version, how, shlex.quote(name)),
             )
 
 

@@ -6,26 +6,31 @@
 | A criterion or a product rule that the history has never held | At once |
 | Any edit, while someone is trying things out | At once |
 | Anything else | On approval |
+
+A file is taken as an edit of the earlier one that it is most like, so an old copy with one edit proposes only that.
 """
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TypeVar
 
 from schemas.errors import BadInput
 from schemas.rubrics import PRODUCT_RULES, JudgeModel, Origin, Rubric, RubricEvent, SettingsSeen
 from schemas.settings import Settings
 from schemas.settings.gate import ProductRules
 from schemas.topics import Topic
-from workers.rubrics.configured import as_configured, configured_rubrics, rules_as_rubric, with_edit, with_new_rules
+from workers.rubrics.configured import (
+    as_configured,
+    configured_rubrics,
+    difference,
+    rules_as_rubric,
+    with_edit,
+    with_new_rules,
+)
 from workers.rubrics.history import RubricHistory
 from workers.rubrics.lineage import Lineage, Version
-from workers.rubrics.merge import changed_parts, edited
+from workers.rubrics.merge import change_in_words, changed_parts, edited, part_of
 from workers.rubrics.rubric_store import RubricStore, event_of, proposal, waiting
-
-T = TypeVar("T")
 
 SETTINGS = "jurat.toml"
 """The `by` of the events that start-up writes."""
@@ -33,14 +38,15 @@ SETTINGS = "jurat.toml"
 
 def refuse_other_installation(history: RubricHistory, settings: Settings) -> None:
     """Two teams on one prefix would have their texts judged on each other's criteria."""
-    if history.installation and settings.installation not in (None, history.installation):
-        difference = f"its `installation` is {history.installation!r}, and these settings say {settings.installation!r}"
+    if history.installation not in (None, settings.installation):
+        said = f"say {settings.installation!r}" if settings.installation else "have no such line"
+        cause = f"its `installation` is {history.installation!r}, and these settings {said}"
     elif history.live and settings.criteria and history.live.keys().isdisjoint(settings.criteria):
-        difference = f"its criteria are {', '.join(history.live)}, and these settings have none of them"
+        cause = f"its criteria are {', '.join(history.live)}, and these settings have none of them"
     else:
         return
     raise BadInput(
-        f"the topics {settings.kafka.prefix}.* belong to another installation: {difference}. Choose your own "
+        f"the topics {settings.kafka.prefix}.* belong to another installation: {cause}. Choose your own "
         "kafka.prefix or, to replace that installation's criteria on purpose, run "
         "`jurat rubric approve --all --replace --by NAME`"
     )
@@ -80,20 +86,22 @@ class Startup:
         await self.fill_in()
         if self._history.unreadable or not self._criteria:
             return
+        earlier = self._history.configured[-1:] if self.may_revert else self._history.configured[::-1]
+        stored = {name: _first_configured(each) for name, each in self._history.lineages.items() if not each.removed}
+        before = min(earlier or [stored], key=lambda each: difference(each, self._laid_over(each)))
+        after = self._laid_over(before)
         await self.store.write(PRODUCT_RULES, self._new_rules)
-        news = {}
-        for name, rubric in self.described.items():
-            if name != PRODUCT_RULES:
-                await self.store.write(name, partial(_creation, rubric))
-            if (lineage := self._history.lineages.get(name)) and self._is_news(lineage, rubric):
-                news[name] = rubric = _with_known_model(lineage, rubric)
-                await self.store.write(name, partial(self._edit, _last_configured(lineage), rubric))
-        whole = _digest(self.described) if self.as_judge else None
-        if new_whole := bool(whole) and whole not in self._seen([each.whole for each in self._history.settings_seen]):
-            for name in self._history.live.keys() - self._criteria.keys():
-                news[name] = await self._remove(self._history.lineage(name))
-        if news or new_whole or self.settings.installation not in (None, self._history.installation):
-            seen = SettingsSeen(by=SETTINGS, installation=self.settings.installation, whole=whole, rubrics=news)
+        for name, rubric in self._criteria.items():
+            await self.store.write(name, partial(_creation, rubric))
+        for name in [name for name in before | after if name in self._history.lineages]:
+            was = before.get(name) or self._last_configured(name)
+            if changed_parts(was, now := after.get(name) or was.model_copy(update={"removed": True})):
+                await self.store.write(name, partial(self._edit, was, now))
+        first = not earlier or (self.as_judge and self._no_judge_yet)
+        if first or difference(before, after) or self.settings.installation != self._history.installation:
+            seen = SettingsSeen(
+                by=SETTINGS, installation=self.settings.installation, by_judge=self.as_judge, rubrics=after
+            )
             await self.store.follower.publish(Topic.RUBRICS, [seen])
 
     def proposed(self) -> list[Version]:
@@ -102,7 +110,7 @@ class Startup:
         for name, lineage in self._history.lineages.items():
             given = self.described.get(name)
             for version in lineage.candidates:
-                latest = version is lineage.from_settings and given == _last_configured(lineage)
+                latest = version is lineage.from_settings and given == self._last_configured(name)
                 if (latest or version.rubric.says_the_same(self.wanted(lineage))) if given else version.rubric.removed:
                     found.append(version)
         # Removals go last, so that a required criterion is left at every step.
@@ -113,13 +121,23 @@ class Startup:
         live, given = lineage.live.rubric, self.described.get(lineage.criterion)
         return as_configured(live, given) if given else live.model_copy(update={"removed": True})
 
-    def _seen(self, earlier: list[T | None]) -> list[T]:
-        known = [each for each in earlier if each]
-        return known[-1:] if self.may_revert else known
+    @property
+    def _no_judge_yet(self) -> bool:
+        return not any(each.by_judge for each in self._history.settings_seen)
 
-    def _is_news(self, lineage: Lineage, rubric: Rubric) -> bool:
-        unknown = [] if self.as_judge else ["judge"]
-        return all(changed_parts(each, rubric) not in ([], unknown) for each in self._seen([*lineage.configured]))
+    def _laid_over(self, earlier: dict[str, Rubric]) -> dict[str, Rubric]:
+        """These settings, with what this process has no say in left as it was."""
+        if self.as_judge:
+            return self.described
+        return earlier | {
+            name: each.model_copy(update={"judge": earlier[name].judge}) if name in earlier else each
+            for name, each in self._criteria.items()
+        }
+
+    def _last_configured(self, name: str) -> Rubric:
+        lineage = self._history.lineage(name)
+        found = (each[name] for each in reversed(self._history.configured) if name in each)
+        return next(found, _first_configured(lineage)).model_copy(update={"removed": lineage.removed})
 
     def _completion(self, lineage: Lineage) -> RubricEvent | None:
         live, given = lineage.live.rubric, self._criteria.get(lineage.criterion)
@@ -130,16 +148,9 @@ class Startup:
         if live.judge is None:
             gone = self.as_judge and not live.removed
             return event_of(lineage, "removed", SETTINGS, "The criterion is not in the settings.") if gone else None
-        # Until a judge has started, another role may name the model, and the first judge has the last word.
-        first = not any(each.whole for each in self._history.settings_seen)
-        if (
-            first
-            and self.as_judge
-            and given
-            and live.model
-            and given.judge != live.judge == lineage.version(1).rubric.judge
-        ):
-            return _at_once(lineage, edited(live, {"judge": given.judge}), "The first judge has another model.", None)
+        first = self._no_judge_yet
+        if first and self.as_judge and given and (event := _overruling(lineage, given)):
+            return event
         for judge in (version.rubric.judge for version in lineage.versions.values()) if first or self.as_judge else ():
             if judge and not judge.name and (model := self.judges.get(judge.table)):
                 named = live.model_copy(update={"judge": model})
@@ -162,16 +173,10 @@ class Startup:
         if rubric.says_the_same(live):
             undone = "The settings agree with the live version again."
             return event_of(lineage, "settings_changed", SETTINGS, undone, origin="settings") if earlier else None
-        note = f"The settings changed its {' and '.join(changed_parts(live, rubric))}."
+        note = f"From the settings: {change_in_words(live, rubric)}."
         if self.trying_out:
             return _at_once(lineage, rubric, note)
         return None if waiting(lineage, rubric) else proposal(lineage, rubric, live.version, "settings", SETTINGS, note)
-
-    async def _remove(self, lineage: Lineage) -> Rubric:
-        before = _last_configured(lineage).model_copy(update={"removed": False})
-        after = before.model_copy(update={"removed": True})
-        await self.store.write(lineage.criterion, partial(self._edit, before, after))
-        return after
 
 
 def _creation(rubric: Rubric, lineage: Lineage) -> RubricEvent | None:
@@ -187,23 +192,27 @@ def _at_once(lineage: Lineage, rubric: Rubric, note: str, origin: Origin | None 
     return event.model_copy(update={"action": "applied", "origin": origin})
 
 
-def _last_configured(lineage: Lineage) -> Rubric:
+def _overruling(lineage: Lineage, given: Rubric) -> RubricEvent | None:
+    """Before any judge has started, a command or another role fills in the history. The first judge has the last word.
+
+    What a person has approved meanwhile stands, and so do the words that 0.1.0 stored.
+    """
+    live, first = lineage.live.rubric, lineage.version(1)
+    filled_in = {"scale", "required", "sees", *([] if first.from_0_1 else ["guideline"])}
+    if live.model or (live.judge and given.judge and live.judge.table != given.judge.table):
+        filled_in.add("judge")
+    parts = filled_in.intersection(changed_parts(live, given)).difference(changed_parts(live, first.rubric))
+    if not parts:
+        return None
+    note = "The first judge has other settings."
+    if lineage.live.from_0_1:
+        return event_of(lineage, "completed", SETTINGS, note, rubric=given)
+    changes = {field: value for part in parts for field, value in part_of(given, part).items()}
+    return _at_once(lineage, edited(live, changes), note, None)
+
+
+def _first_configured(lineage: Lineage) -> Rubric:
     """Until settings have been recorded: the first version, with the last guideline that 0.1.0 found in them."""
-    if lineage.configured:
-        return lineage.configured[-1]
     first = lineage.version(1).rubric
     guideline = next((event.guideline for event in reversed(lineage.events) if event.guideline), first.guideline)
-    return first.model_copy(update={"guideline": guideline, "removed": lineage.removed})
-
-
-def _with_known_model(lineage: Lineage, rubric: Rubric) -> Rubric:
-    """A process that does not know the model leaves it as it was."""
-    unknown = rubric.judge and not rubric.judge.name
-    return rubric.model_copy(update={"judge": _last_configured(lineage).judge}) if unknown else rubric
-
-
-def _digest(rubrics: Mapping[str, Rubric]) -> str:
-    spelled = sorted(
-        each.model_dump_json(exclude_defaults=True, exclude={"judge": {"prices"}}) for each in rubrics.values()
-    )
-    return hashlib.sha256("".join(spelled).encode()).hexdigest()[:32]
+    return first.model_copy(update={"guideline": guideline, "removed": False})

@@ -52,14 +52,17 @@ async def test_an_old_judge_obeys_a_new_criterion_and_phrase_and_another_team_ca
     async with Site(tmp_path / "other", site.settings.kafka.bootstrap, model.url) as other:
         other.configure(kafka={"prefix": site.prefix}, installation="team-b")
         by_id = await other.run("run", "judge")
-        other.configure(installation=None, criteria={"grounded": None, "polite": {"guideline": "Fail if rude."}})
-        by_criteria = await other.run("submit", other.write("texts.jsonl", texts("theirs", "Hello.")))
-        for refused in (by_id, by_criteria):
-            assert (refused.code, "kafka.prefix" in refused.err, "--replace" in refused.err) == (2, True, True)
+        other.configure(installation=None)
+        with_no_id = await other.run("submit", other.write("texts.jsonl", texts("theirs", "Hello.")))
 
+        other.configure(criteria={"grounded": None, "polite": {"guideline": "Fail if rude."}})
         assert (await other.run("rubric", "approve", "--all", "--replace", "--by", "ops-1")).code == 0
         (decision,) = await decided(site, texts("replaced", "HARM. A must-see.", 1))
         assert [each["criterion"] for each in decision["attempts"][0]["verdicts"]] == ["polite"]
+        assert (await other.run("rubric", "list")).code == 0
+
+    for refused in (by_id, with_no_id, await site.run("rubric", "list")):
+        assert (refused.code, "kafka.prefix" in refused.err, "--replace" in refused.err) == (2, True, True)
 
 
 async def test_a_new_model_waits_replaces_a_retired_one_and_a_judge_that_cannot_follow_pauses(site, model):

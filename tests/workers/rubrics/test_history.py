@@ -5,7 +5,7 @@ import pytest
 
 from jurat.cli.versions import open_rubrics, startup_of
 from schemas.errors import BadInput
-from schemas.rubrics import PRODUCT_RULES
+from schemas.rubrics import PRODUCT_RULES, Rubric, RubricEvent
 from schemas.topics import Topic
 from workers.rubrics.history import RubricHistory
 from workers.rubrics.notices import say_what_differs
@@ -171,6 +171,68 @@ async def test_edits_go_live_at_once_only_on_the_embedded_broker_before_any_labe
     assert await live_after_start("B.", "embedded") == "A."
     await site.publish("labels", {"item_id": "a", "criterion": "grounded", "rater": "rater-1", "label": "pass"})
     assert await live_after_start("C.", "own") == "A."
+
+
+async def deploy(site):
+    """The history after a deploy script has approved what the settings propose."""
+    async with site.runtime() as process:
+        startup = await startup_of(process, as_judge=True)
+        await startup.propose()
+        while proposed := startup.proposed():
+            await process.rubrics.approve(proposed[0].rubric.criterion, proposed[0].number, "deploy")
+        return process.rubrics.history
+
+
+async def test_an_old_file_with_one_edit_undoes_nothing_that_was_approved_since(site):
+    site.configure(criteria={"tone": {"guideline": "1 is cold.", "scale": [1, 5], "pass_mark": 3}})
+    old = site.tables
+    await deploy(site)
+    site.configure(
+        criteria={"tone": {"pass_mark": 4}, "safe": {"guideline": "Fail if unsafe."}},
+        models={"judge": {"name": "newer"}},
+        gate={"blocked_phrases": ["one", "two"]},
+    )
+    await deploy(site)
+    for edit in ({}, {"criteria": {"tone": {"guideline": "1 is icy."}}}, {"gate": {"max_chars": 120}}):
+        site.tables = old
+        site.configure(**edit)
+        history = await deploy(site)
+
+    tone, rules = history.live["tone"], history.product_rules
+    assert (tone.guideline, tone.pass_mark, tone.model, "safe" in history.live) == ("1 is icy.", 4, "newer", True)
+    assert (rules.blocked_phrases, rules.max_chars) == (["one", "two"], 120)
+
+
+async def test_what_was_rolled_back_or_rejected_does_not_return_with_another_edit(site):
+    site.configure(criteria={"tone": {"guideline": "Warm."}}, gate={"blocked_phrases": ["one"], "max_chars": 50})
+    await deploy(site)
+    site.configure(criteria={"tone": None}, gate={"blocked_phrases": []})
+    async with judge_starts(site) as store:
+        await store.approve("tone", 2, "editor-1")
+        await store.rollback("tone", "editor-1")
+        await store.reject(PRODUCT_RULES, 2, "editor-1")
+    site.configure(criteria={"grounded": {"guideline": "Stricter."}}, gate={"max_chars": 60})
+    history = await deploy(site)
+
+    assert {name: each.guideline for name, each in history.live.items()} == {"grounded": "Stricter.", "tone": "Warm."}
+    assert (history.product_rules.blocked_phrases, history.product_rules.max_chars) == (["one"], 60)
+
+
+@pytest.mark.parametrize("stored_by_0_1", [False, True])
+async def test_a_command_with_other_settings_before_the_first_judge_changes_nothing(site, stored_by_0_1):
+    real = {"guideline": "1 is cold.", "scale": [1, 5], "pass_mark": 3, "required": True}
+    if stored_by_0_1:
+        words = Rubric(criterion="tone", guideline=real["guideline"])
+        created = RubricEvent(criterion="tone", action="created", by="jurat.toml", version=1, step=0, rubric=words)
+        await site.publish("rubrics", created)
+    site.configure(criteria={"tone": real | {"guideline": "1 is icy.", "pass_mark": 2, "required": False}})
+    async with site.runtime() as command:
+        await open_rubrics(command)
+    site.configure(criteria={"tone": real})
+    async with judge_starts(site) as store:
+        live = store.history.live["tone"]
+        assert (live.guideline, live.pass_mark, live.required) == ("1 is cold.", 3, True)
+        assert (live.version, store.history.candidates()) == (1 if stored_by_0_1 else 2, [])
 
 
 async def test_the_last_required_criterion_cannot_be_relaxed(site):

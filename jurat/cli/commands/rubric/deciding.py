@@ -12,6 +12,7 @@ from jurat.cli.tuning.names import person
 from jurat.cli.versions import startup_of
 from schemas.errors import BadInput
 from workers.rubrics.lineage import Version
+from workers.rubrics.merge import change_in_words
 from workers.rubrics.notices import say_what_differs
 from workers.rubrics.rubric_store import signed
 
@@ -37,16 +38,20 @@ async def approve(
             return tell(await store.approve(*candidate_of(store, criterion, version), by, note), "is live.", json)
         changed = await _approve_all(process, signed(by), note, replace)
     if json:
-        return print_json([version_json(each) for each in changed])
-    lines = [f"{each.rubric.criterion} version {each.number} is live." for each in changed]
+        return print_json([version_json(each) for _, each in changed])
+    lines = [
+        f"{new.rubric.criterion} version {new.number} is live: "
+        f"{change_in_words(old.rubric, new.rubric) if old else 'its first'}."
+        for old, new in changed
+    ]
     return say(*lines or ["These settings propose nothing that waits for approval."])
 
 
-async def _approve_all(process: Process, by: str, note: str, replace: bool) -> list[Version]:
-    """The versions that became live."""
+async def _approve_all(process: Process, by: str, note: str, replace: bool) -> list[tuple[Version | None, Version]]:
+    """Each version that became live, after the one that it replaced."""
     process.settings.require_criteria()
     store, startup = process.rubrics, await startup_of(process, as_judge=True)
-    before = {name: lineage.live.number for name, lineage in store.history.lineages.items()}
+    before = {name: lineage.live for name, lineage in store.history.lineages.items()}
     await startup.propose()
     for name, lineage in list(store.history.lineages.items()) if replace else ():
         if not (wanted := startup.wanted(lineage)).says_the_same(lineage.live.rubric):
@@ -54,7 +59,8 @@ async def _approve_all(process: Process, by: str, note: str, replace: bool) -> l
     while proposed := startup.proposed():
         await store.approve(proposed[0].rubric.criterion, proposed[0].number, by, note)
     say_what_differs(startup)
-    return [each.live for name, each in store.history.lineages.items() if before.get(name) != each.live.number]
+    pairs = [(before.get(name), each.live) for name, each in store.history.lineages.items()]
+    return [(old, new) for old, new in pairs if not old or old.number != new.number]
 
 
 async def reject(

@@ -28,7 +28,7 @@ async def list_versions(criterion: AnyCriterion = None, /, *, json: Json = False
         return print_json([version_json(version) | {"removed": lineage.removed} for lineage, version in found])
     rows = [
         (
-            lineage.criterion + (" (removed)" if lineage.removed else ""),
+            lineage.criterion + (" (removed)" if version.rubric.removed else ""),
             *(version.number, version.status.replace("_", " "), version.base),
             *(len(version.rubric.rules), len(version.rubric.anchors), version.proposal.by, _when(version.proposal)),
             version.decision.by if version.decision and version.decision is not version.proposal else None,
