@@ -65,7 +65,7 @@ async def test_an_id_leaves_the_topics_the_live_rubric_the_views_and_the_cache(s
         await store.approve("grounded", 2, "editor-1")
 
         erased = await site.run("erase", GONE, "--json")
-        assert erased.json["records"] == {"items": 2, "labels": 2, "rounds": 2, "rubrics": 1, "votes": 1}, erased.err
+        assert erased.json["records"] == {"items": 2, "labels": 2, "rounds": 2, "rubrics": 2, "votes": 1}, erased.err
         await asyncio.gather(store.follower.catch_up(), reviews.catch_up())
         assert store.history.live["grounded"].anchors == anchors[1:]
         assert [(each.item_id, each.label) for each in current_labels(reviews.view)] == [(kept, "fail")]
