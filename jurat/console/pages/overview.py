@@ -59,6 +59,7 @@ async def get_overview(request: web.Request) -> web.Response:
         flags=sum(not closure for _, closure in queue.flags()),
         to_label=len(queue.open_to(person.name)),
         rounds=[each for each in queue.progress() if each.state == "open"],
+        any_decision=bool((await services.traffic.ready()).recent(1)),
         any_round=bool(queue.rounds),
         console=services.settings.console,
     )
