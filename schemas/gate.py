@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 import orjson
 from pydantic import AfterValidator, ConfigDict, Field
 
-from schemas import limits
-from schemas.aliases import PromptText, refuse_unread_facts, unread_names, with_own_names
+from schemas import aliases, limits
+from schemas.aliases import PromptText
 from schemas.record import Frozen, Mark, Moment, Name, Record, now
 from schemas.screens import Answer
 
@@ -66,19 +66,33 @@ class Explanation(Record):
 
     @classmethod
     def admit_fields(cls, fields: Any) -> Self:
-        """Also reads the aliases, and refuses a record whose facts the judge would not see."""
+        """Also reads aliases and dotted names, and refuses a record whose facts the judge would not see."""
         known = cls.__pydantic_fields__.keys()
         if not isinstance(fields, dict) or fields.keys() <= known:
             return super().admit_fields(fields)
-        explanation = super().admit_fields(fields := with_own_names(fields, known))
-        if "context" not in fields:
-            refuse_unread_facts(fields, known)
+        read = aliases.with_parts_nested(aliases.with_own_names(fields, known))
+        explanation = super().admit_fields(read)
+        if "context" not in read:
+            aliases.refuse_unread_facts(fields, read, known)
         return explanation
 
     def unread_fields(self) -> list[str] | None:
-        """Where there is no context, the unknown fields, which no judge is shown."""
-        unknown = self.__pydantic_extra__
-        return (unread_names(unknown) or None) if unknown and self.context is None else None
+        """The unknown fields that may hold facts, which no judge is shown."""
+        return aliases.unread_names(self._unread()) or None
+
+    def all_facts(self) -> list[Any]:
+        """Where a blocked value is looked for: the context, and whatever else may have been meant as one."""
+        unread = self._unread()
+        # A context that is not an object moves under this key when a dotted name is added to it.
+        inner = self.context.get("context") if isinstance(self.context, dict) else None
+        return [self.context, inner, unread, *(unread[name] for name in unread if aliases.field_of(name) == "context")]
+
+    def _unread(self) -> dict[str, Any]:
+        """Beside an empty context every unknown field, and beside any other only its aliases."""
+        unknown = self.__pydantic_extra__ or {}
+        if not unknown or aliases.is_empty(self.context):
+            return unknown
+        return {name: value for name, value in unknown.items() if aliases.field_of(name) == "context"}
 
 
 class Verdict(Record):
@@ -149,7 +163,7 @@ class Decision(Record):
     unread_fields: list[str] | None = Field(
         None,
         exclude_if=operator.not_,
-        description="Present only if there was no context: the record's unknown fields, which no judge was shown.",
+        description="Fields that no judge was shown: a second context, or any unknown field beside an empty one.",
     )
 
     def explanation(self) -> Explanation:

@@ -8,8 +8,8 @@ from typing import Any
 
 from jurat.files import cells
 from jurat.files.formats import read_rows
-from jurat.files.headers import PART_OF, SHOWN, holds_answers, why_column
-from jurat.files.layout import Layout, quoted
+from jurat.files.headers import ANSWERED, SHOWN, holds_answers, why_column
+from jurat.files.layout import Layout, bare, quoted
 from jurat.files.records import layout_of, record_reader
 from jurat.files.row import Row
 from schemas import aliases, limits
@@ -20,7 +20,8 @@ from schemas.names import folded, plain
 log = logging.getLogger(__name__)
 
 _ALIASES = {"id": ("item_id", "explanation_id"), "generator": ("model",), "item_added_at": ("added_at",)}
-FIELDS = layout_of(Explanation, None, **_ALIASES, **aliases.ALIASES).fields
+FIELDS = layout_of(Explanation, None, **_ALIASES, text=aliases.ALIASES["text"], context=("facts",)).fields
+"""The other aliases are left to `Explanation`, which chooses among them by what each row holds."""
 _VERDICTS = ("pass", "fail", "passed", "failed", "accept", "reject")
 
 
@@ -46,23 +47,25 @@ class ExplanationReader:
         self._read, self._layout = record_reader(Explanation), layout
         own = {*FIELDS, "attempt", "input_id"} & layout.fields.keys()
         headers = dict.fromkeys(name for row in rows for name in row.fields if name not in own)
-        self._paths = {h: [part[1].lower(), *part[2].split(".")] for h in headers if (part := PART_OF.fullmatch(h))}
+        self._parts = [header for header in headers if aliases.PART_OF.fullmatch(header)]
         named = set(map(plain, withhold))
-        others = [header for header in headers if header not in self._paths and plain(header) not in named]
+        others = [header for header in headers if header not in self._parts and plain(header) not in named]
         self._unknown = {header for header in others if not holds_answers(header)}
+        self._prompts, self._contexts = (_names_of(field, others) for field in ("prompt", "context"))
+        self._context_keys: dict[str, str] = {}
         if rows and rows[0].separator:
-            facts = [] if "context" in rows[0].columns else self._facts(rows, others)
-            self._paths |= {header: ["context", SHOWN.sub("", header)] for header in facts}
-            if facts:
+            if not _names_of("context", rows[0].columns) and (facts := self._facts(rows, others)):
+                self._context_keys = {header: SHOWN.sub("", header) for header in facts}
                 log.warning("%s: %s: read as the context", rows[0].file, quoted(facts))
-        elif all("context" in row.fields for row in rows):
+        elif all(_names_of("context", row.fields) for row in rows):
             return
-        if unused := [header for header in others if header not in self._paths]:
+        used = {*self._context_keys, *self._prompts, *self._contexts}
+        if unused := [header for header in others if header not in used]:
             log.warning("%s: %s: not shown to the judge; head facts context.NAME", rows[0].file, quoted(unused))
 
     def _facts(self, rows: Sequence[Row], others: list[str]) -> list[str]:
         """People's answers often sit beside the texts, and a judge that read them would only seem good."""
-        marks = [header for header in (*others, *self._paths) if _mostly_verdicts(rows, header)]
+        marks = [header for header in (*others, *self._parts) if _mostly_verdicts(rows, header)]
         whys = {why_column(self._layout.read_from.get(header, header), others) for header in marks}
         others = [header for header in others if SHOWN.match(header)] or others
         others = [header for header in others if header in self._unknown and header not in whys]
@@ -79,16 +82,30 @@ class ExplanationReader:
         fields = {name: value for name, value in row.fields.items() if name in FIELDS}
         if row.separator:
             fields.setdefault("id", "" if "id" in row.columns else f"line-{row.line}")
+            fields |= self._other_cells(row)
         else:
             fields |= {name: value for name, value in row.fields.items() if name in self._unknown}
+            fields |= {name: row.fields[name] for name in self._parts if name in row.fields}
         row.read(aliases.refuse_turns, self._layout.read_from.get("text", "text"), fields.get("text"))
-        paths = {header: self._paths[header] for header in row.fields if header in self._paths}
-        for name in {path[0] for path in paths.values()} & fields.keys():
-            given = _value(row, name)
-            fields[name] = given if isinstance(given, dict) else {} if given is None else {name: given}
-        for header, path in paths.items():
-            row.read(_put, fields, path, _value(row, header))
         return self._read(replace(row, fields=fields))
+
+    def _other_cells(self, row: Row) -> dict[str, Any]:
+        """A table's other cells, as a record on the topic would have them."""
+        given = row.fields
+        fields = {header: _value(row, header) for header in self._parts if header in given}
+        fields |= {bare(header): given[header] for header in self._prompts if header in given}
+        for header in filter(given.__contains__, self._contexts):
+            # Beside a context it is not read, so it need not be valid JSON.
+            unread = "context" in given and not aliases.is_empty(_value(row, "context"))
+            fields[bare(header)] = given[header] if unread else _value(row, header)
+        if "context" not in given:
+            keys = self._context_keys
+            fields["context"] = {keys[header]: _value(row, header) for header in given if header in keys} or None
+        return fields
+
+
+def _names_of(field: str, headers: Collection[str]) -> list[str]:
+    return [header for header in headers if not ANSWERED.match(header) and aliases.field_of(bare(header)) == field]
 
 
 def _mostly_verdicts(rows: Sequence[Row], header: str) -> bool:
@@ -97,11 +114,4 @@ def _mostly_verdicts(rows: Sequence[Row], header: str) -> bool:
 
 
 def _value(row: Row, header: str) -> Any:
-    return row.read(cells.json_or_text, row.fields[header], about=header) if row.separator else row.fields[header]
-
-
-def _put(into: Any, path: list[str], value: Any) -> None:
-    for key in path[:-1]:
-        into = into.setdefault(key, {}) if isinstance(into, dict) else None
-    if not isinstance(into, dict) or into.setdefault(path[-1], value) != value:
-        raise BadInput(f"two columns give a value to {'.'.join(path)}, or to a key above it; rename one")
+    return row.read(cells.json_or_text, row.fields[header], about=header)

@@ -4,13 +4,13 @@ import re
 from collections.abc import Collection
 from typing import Literal
 
+from schemas.aliases import PART_OF
 from schemas.names import plain
 from schemas.pairs import named_like_a_model
 
 Side = Literal["person", "judge", "nobody"]
 
 WHY = ("rationale", "reason", "comment", "comments", "why", "note", "notes", "remark", "remarks")
-PART_OF = re.compile(r"(context|metadata)\s*[.:]\s*(.+)", re.IGNORECASE)
 SHOWN = re.compile(r"Input\.|INPUT:")
 ANSWERED = re.compile(r"Answer\.|OUTPUT:")
 """Mechanical Turk and Toloka put these before what a worker was shown, and before what the worker answered."""

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from jurat.files.headers import ANSWERED, PART_OF, SHOWN
+from jurat.files.headers import ANSWERED, SHOWN
+from schemas.aliases import PART_OF
 from schemas.errors import BadInput
 from schemas.names import plain
 

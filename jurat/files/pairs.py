@@ -9,6 +9,7 @@ from jurat.files.explanations import FIELDS, ExplanationReader
 from jurat.files.layout import quoted
 from jurat.files.source import name_of
 from jurat.files.votes import GENERATOR_ALIASES
+from schemas.aliases import ALIASES, field_of
 from schemas.errors import BadInput
 from schemas.gate import Explanation
 from schemas.pairs import REUSED_PAIR_ID, Pair
@@ -20,7 +21,8 @@ _FIELDS = {
     **GENERATOR_ALIASES,
     "id": ("pair_id", *FIELDS["id"]),
     "input_id": ("question_id", "prompt_id"),
-    "prompt": ("input", "question", "instruction", *FIELDS["prompt"]),
+    "context": ALIASES["context"],
+    "prompt": ("input", "question", "instruction", "user_input"),
     "a": ("text_a", "response_a", "output_a", "answer_a", "output_1", "response_1", "answer_1"),
     "b": ("text_b", "response_b", "output_b", "answer_b", "output_2", "response_2", "answer_2"),
 }
@@ -34,7 +36,9 @@ def read_comparison(path: str | Path, columns: Mapping[str, str] | None = None) 
         raise BadInput(f"{name_of(path)} holds no pairs or texts")
     headers = list((first := rows[0]).columns or first.fields)
     if "a" in headers and "b" in headers:
-        if unused := [name for name in first.columns if name and name not in Pair.model_fields]:
+        # `Pair` reads the topic's other aliases of the prompt.
+        read = [name for name in headers if field_of(name) == "prompt" and "prompt" not in headers]
+        if unused := [name for name in first.columns if name and name not in (*Pair.model_fields, *read)]:
             log.warning("%s: %s: not shown to the judge, which reads prompt and context", first.file, quoted(unused))
         return _pairs(rows), []
     if "text" in headers and "generator" in headers:

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from schemas.errors import BadInput
@@ -29,10 +31,27 @@ def test_the_unknown_fields_of_a_record_with_no_context_are_named():
     assert admit().unread_fields() is admit(material="stoneware", context="A mug.").unread_fields() is None
 
 
-def test_an_alias_is_read_beside_a_null_context_and_two_aliases_are_refused():
-    assert admit(context=None, retrievedContexts=["A"]).context == ["A"]
-    with pytest.raises(BadInput, match="`facts` and `contexts` could each be context"):
-        admit(facts="A", contexts=["B"])
+def test_a_second_context_is_named():
+    assert admit(context="A", facts="B", trace_id="t").unread_fields() == ["facts"]
+    assert admit(context={}, material="stoneware").unread_fields() == ["material"]
+
+
+def test_two_aliases_of_equal_rank_are_refused():
+    with pytest.raises(BadInput, match="`contexts` and `retrieval_context` could each be context"):
+        admit(contexts="A", retrieval_context=["B"])
+
+
+def test_an_input_may_be_the_facts_of_a_record_with_no_context():
+    with pytest.raises(BadInput, match="would not see `input`"):
+        admit(input="The article that was summarised.")
+
+
+@pytest.mark.parametrize(
+    "deep", [{"context" + ".a" * 100_000: 1}, {"query": json.loads("[" * 500 + "]" * 500)}], ids="ab"
+)
+def test_no_other_name_gets_past_the_limit_on_nesting(deep):
+    with pytest.raises(BadInput, match="nested deeper"):
+        admit(**deep)
 
 
 def test_a_stored_draft_with_such_a_field_still_decodes():

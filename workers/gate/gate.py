@@ -83,7 +83,7 @@ class Gate:
             ]
             return fails, list(reasons)
 
-        broken = self._rules.broken(text, explanation.context)
+        broken = self._rules.broken(text, explanation.all_facts())
         if number and not broken and lost_all_words(text, explanation.text):
             broken = {SAME_JOB: "It has no words."}
         verdicts, failed = failing(broken)

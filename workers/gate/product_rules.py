@@ -48,9 +48,10 @@ def _forms(value: object) -> set[str]:
 
 
 def _values_at(context: Any, path: str) -> Iterator[Any]:
-    """The values at a dotted path, looking into every list, and every string of JSON, on the way.
+    """The values at and beneath a dotted path, looking into every list, and every string of JSON, on the way.
 
     A key may itself hold dots. A string such as "Horror, Drama" gives itself and each of its items.
+    Beneath the path a key counts as a value too, as in {"Horror": 0.8}, unless it holds false, 0 or null.
     """
     pending = [(context, f"{path.casefold()}.")]
     while pending:
@@ -58,8 +59,13 @@ def _values_at(context: Any, path: str) -> Iterator[Any]:
         if isinstance(node, list):
             pending += [(item, rest) for item in reversed(node)]
         elif isinstance(node, dict):
-            steps = ((f"{key.strip().casefold()}.", child) for key, child in node.items())
-            pending += [(child, rest[len(step) :]) for step, child in steps if rest.startswith(step)]
+            for key, child in node.items():
+                if rest.startswith(step := f"{key.strip().casefold()}."):
+                    pending.append((child, rest[len(step) :]))
+                elif step.startswith(rest):
+                    pending.append((child, ""))
+                    if child not in (False, None):
+                        yield step[len(rest) : -1] if rest else key
         elif isinstance(node, str) and (inner := _json_in(node)) is not None:
             if not rest:
                 yield node

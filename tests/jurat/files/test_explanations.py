@@ -55,7 +55,19 @@ def test_dots_in_a_header_nest_the_context(read):
     header = "id,text,context,context.watched.genres,context.watched.year"
     one, two = read(f'{header}\n1,A,"{{""age"": 7}}","[""Horror""]",1999\n2,B,"{{""watched"": 1}}",Drama,\n')
     assert one.context == {"age": 7, "watched": {"genres": ["Horror"], "year": "1999"}}
-    assert "line 3: two columns give a value to context.watched.genres" in str(two)
+    assert "line 3: two fields give a value to context.watched.genres" in str(two)
+
+
+def test_a_question_column_is_the_prompt_and_stays_in_a_context_made_of_columns(read):
+    (found,) = read("id,text,Question,genre\n1,A,Which?,drama\n")
+    assert (found.prompt, found.context) == ("Which?", {"Question": "Which?", "genre": "drama"})
+    one, two = read("id,text,input,context\n1,A,Which one?,Facts\n2,A,Which one?,\n")
+    assert [(each.prompt, each.context) for each in (one, two)] == [("Which one?", "Facts"), ("Which one?", None)]
+
+
+def test_an_empty_context_cell_hides_no_other_column_of_facts(read):
+    rows = read("id,text,context,facts\n1,A,,[1]\n2,A,{},[2]\n3,A,Own,{'not': 'JSON'}\n")
+    assert [row.context for row in rows] == [[1], [2], "Own"]
 
 
 def test_only_what_a_crowd_worker_was_shown_is_context(read):

@@ -86,10 +86,27 @@ def test_a_path_is_followed_however_the_context_is_nested(context):
 
 
 @pytest.mark.parametrize(
-    "context", [None, "Horror", "{Horror", {"watched": "Horror"}, {"watched.genres.old": "Horror"}]
+    "context", [None, "Horror", "{Horror", {"watched": "Horror"}, {"watched.genres_old": "Horror"}]
 )
 def test_a_value_elsewhere_is_not_blocked(context):
     assert not is_blocked("Horror", context)
+
+
+@pytest.mark.parametrize(
+    "watched",
+    [
+        {"genres": [{"id": 27, "name": "Horror"}]},
+        {"genres": {"main": {"names": "Drama, Horror"}}},
+        {"genres": '[{"name": "Horror"}]'},
+        {"genres": {"Horror": 0.8, "Comedy": 0}},
+        {"genres.0.name": "Horror"},
+        {"genres.Horror": True, "genres.Comedy": False},
+    ],
+    ids=range(6),
+)
+def test_a_value_anywhere_beneath_the_path_is_blocked(watched):
+    assert is_blocked("Horror", {"watched": watched})
+    assert not is_blocked("Comedy", {"watched": watched | {"disliked": {"name": "Comedy"}}})
 
 
 @pytest.mark.parametrize(
