@@ -18,6 +18,7 @@ from workers.gate.submission import submit
 
 WAIT_SECONDS = 60
 LONGEST_WAIT_SECONDS = 600
+_ID_IN_USE = "the id is already in use, by another generator or with other content; submit under a new id"
 _STATUS_OF_CAUSE = {REUSED_ID: 409, ERASED: 410}
 
 
@@ -56,10 +57,11 @@ async def post_explanations(request: web.Request) -> web.Response:
 def _answer(id: str, ending: Decision | str | None, scope: Scope) -> tuple[Decision | Pending | Refused, int]:
     if ending is None:
         return Pending(id=id, pending=True), 202
-    if isinstance(ending, str):
-        return Refused(id=id, error=ending), _STATUS_OF_CAUSE.get(ending, 422)
-    # The answer is the same whether or not the other generator's text is, so it confirms no guess.
-    return (ending, 200) if scope.covers(ending.generator) else _answer(id, REUSED_ID, scope)
+    if isinstance(ending, Decision):
+        return (ending, 200) if scope.covers(ending.generator) else _answer(id, REUSED_ID, scope)
+    # A generator gets one answer whether or not another's text is the same as its own, so it can confirm no guess.
+    error = _ID_IN_USE if ending == REUSED_ID and scope.generators else ending
+    return Refused(id=id, error=error), _STATUS_OF_CAUSE.get(ending, 422)
 
 
 def _wait_seconds(given: str | None) -> float:

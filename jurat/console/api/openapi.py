@@ -78,7 +78,9 @@ def _paths() -> Json:
         "responses": {
             "200": _reply("With `wait`: the decision, or for a batch each ending in order.", _ref("Decision"), endings),
             "202": _reply("Kafka has them, and not all are decided.", _ref("Accepted"), _ref("Pending"), endings),
-            "409": _reply("With `wait`: the id is in use with another text, context or prompt.", _ref("Refused")),
+            "409": _reply(
+                "With `wait`: the id is in use with other content, or by another generator.", _ref("Refused")
+            ),
             "410": _reply("The id, or every id of a batch, has been erased.", _ref("Refused"), _ref("Accepted")),
             "422": _reply("With `wait`: it became a dead letter.", _ref("Refused")),
         }

@@ -26,6 +26,11 @@ async def test_a_generator_submits_and_reads_only_in_its_own_name(site):
         team = Visitor(stranger.session, stranger.url, made.out.strip())
 
         assert await statuses(a) == [404, 409, 403, 200]
+        right, wrong = [
+            await a.post("/v1/explanations?wait", json={"id": "theirs", "text": guess}) for guess in ("Theirs.", "No.")
+        ]
+        assert right.json == wrong.json
+        assert "by another generator or with other content" in right.json["error"]
         assert await statuses(stranger) == [401, 200, 202, 200]
         for allowed in (b, team, await console.visitor("editor-1", "approver")):
             assert await statuses(allowed) == [200, 200, 202, 200]
