@@ -88,7 +88,8 @@ class Model:
     """By text, the round that could have drawn it and its stratum there."""
     undrawn: dict = field(default_factory=dict)
     """By text, the stratum of those that were decided since the last round."""
-    decisions: int = 0
+    decisions: list = field(default_factory=list)
+    """The id and outcome of each that is neither expired nor erased."""
 
     def label(self, id, text, rater, mark, round=None):
         said = self.said.setdefault((text, rater.lower()), Said(id, unnamed=text in self.periods and not round))
@@ -175,7 +176,7 @@ class Labelling(RuleBasedStateMachine):
             self.model.verdicts[each["text"]] = each["verdicts"][0]["label"]
             self.model.undrawn[each["text"]] = outcome if each is fields["attempts"][-1] else "replaced"
         uses.append([each["text"] for each in fields["attempts"]])
-        self.model.decisions = None if self.model.decisions is None else self.model.decisions + 1
+        self.model.decisions.append((id, outcome))
         for _ in range(2):
             self.topics.append(Topic.DECISIONS, Decision(**fields).encode())
 
@@ -223,10 +224,11 @@ class Labelling(RuleBasedStateMachine):
     def use_an_id_again(self, choice, outcome, gone):
         """Every decision has expired by then. Unless they are `gone`, Kafka and the view have yet to delete them."""
         self.topics.time += timedelta(days=40)
+        self.model.decisions = []
         if gone:
             self.topics.entries[Topic.DECISIONS].clear()
             self.views.traffic.view.prune(self.topics.now() - timedelta(days=1))
-            self.model.decisions, self.model.undrawn = 0, {}
+            self.model.undrawn = {}
         # The others are submitted again too, so that every id has a decision to label.
         for id in self.model.uses if gone else [pick(self.model.uses, choice)]:
             self.submit(id, outcome)
@@ -350,7 +352,7 @@ class Labelling(RuleBasedStateMachine):
         self.topics.append(Topic.LABELS, Label(**row_of(id, "rater-1", "pass")).encode())
         del self.model.uses[id]
         self.model.said = {key: said for key, said in self.model.said.items() if said.id != id}
-        self.model.decisions = None
+        self.model.decisions = [each for each in self.model.decisions if each[0] != id]
         self.files = [file for file in self.files if all(row[0] != id for row in file[2])]
 
     @rule()
@@ -393,7 +395,8 @@ class Labelling(RuleBasedStateMachine):
 
         for id, uses in model.uses.items():
             assert Decision.decode(live.traffic.view.raw_decision(id)).attempts[0].text == uses[-1][0]
-        assert model.decisions in (None, sum(tally.count for tally in live.traffic.view.tallies()))
+        tallies = live.traffic.view.tallies(self.topics.time - timedelta(days=30))
+        assert {each.outcome: each.count for each in tallies} == Counter(outcome for _, outcome in model.decisions)
 
 
 TestLabelling = Labelling.TestCase

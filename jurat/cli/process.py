@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -102,7 +102,11 @@ class Process:
     def scorecard(self) -> "LiveScorecard":
         from workers.review.live_scorecard import LiveScorecard
 
-        return LiveScorecard(self.settings, self.reviews, self.traffic, self.rubrics.follower)
+        return LiveScorecard(self.settings, self.reviews, self.traffic, self.rubrics.follower, self.expired_before)
+
+    def expired_before(self) -> datetime:
+        """An older decision may linger in a view, but it is not counted, and its id is free again."""
+        return self.runtime.now() - self._retention
 
     @cached_property
     def review_queue(self) -> ReviewQueue:

@@ -5,7 +5,6 @@ import logging
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime, timedelta
 from types import SimpleNamespace
 from typing import cast
 
@@ -15,6 +14,7 @@ from schemas.errors import BadInput, Unavailable
 from schemas.gate import Decision, Explanation
 from schemas.topics import Entry, Topic
 from workers.gate.submission import Ending, Waiting, submit
+from workers.runtime.clock import Clock
 from workers.runtime.lifecycle import Runtime
 from workers.stream.follower import Follower
 from workers.stream.kafka import Kafka
@@ -41,7 +41,8 @@ class _Request:
 
 
 class DecisionWaiter:
-    def __init__(self, runtime: Runtime, kafka: Kafka, traffic: Follower[TrafficView]) -> None:
+    def __init__(self, runtime: Runtime, kafka: Kafka, traffic: Follower[TrafficView], expired_before: Clock) -> None:
+        self.expired_before = expired_before
         self._runtime, self._kafka, self._traffic = runtime, kafka, traffic
         self._requests: dict[bytes | None, set[_Request]] = {}
         self._listening: asyncio.Event | None = None
@@ -69,10 +70,6 @@ class DecisionWaiter:
                 self._requests[key].discard(request)
                 if not self._requests[key]:
                     del self._requests[key]
-
-    def expired_before(self) -> datetime:
-        """An older decision may linger in the view, but its id is free again."""
-        return self._runtime.now() - timedelta(days=self._kafka.settings.retention_days)
 
     async def _look_back(self, request: _Request) -> None:
         """A repeat of a decided id publishes nothing. Its decision is in the view, or is about to be."""

@@ -42,8 +42,9 @@ class Services:
         self.criteria = self.rubrics.history.live
         self.reviews, self.traffic = self.scorecard.reviews, self.scorecard.traffic
         self.tokens = Tokens(self.runtime, self.access, self.raters)
-        self.waiter = DecisionWaiter(self.runtime, self.kafka, self.traffic)
-        self.figures = Figures(self.runtime, self.kafka, self.scorecard, LiveLeaderboard(self.votes, self.traffic))
+        self.waiter = DecisionWaiter(self.runtime, self.kafka, self.traffic, self.scorecard.expired_before)
+        leaderboard = LiveLeaderboard(self.votes, self.traffic, self.scorecard.expired_before)
+        self.figures = Figures(self.runtime, self.kafka, self.scorecard, leaderboard)
 
     async def raters(self) -> Raters:
         return await known_raters(self.access, self.reviews)

@@ -65,7 +65,8 @@ class Views:
 
     def __init__(self, topics, settings, folder):
         self.reviews, self.traffic = (ListFollower(topics, view(folder)) for view in (ReviewView, TrafficView))
-        self.live = LiveScorecard(settings, self.reviews, self.traffic, ListFollower(topics, RubricHistory()))
+        rubrics, retention = ListFollower(topics, RubricHistory()), timedelta(days=settings.kafka.retention_days)
+        self.live = LiveScorecard(settings, self.reviews, self.traffic, rubrics, lambda: topics.time - retention)
         notes = ListFollower(topics, AssignmentView())
         self.queue = ReviewQueue(topics, settings.review, settings.criteria, self.reviews, notes)
 

@@ -5,13 +5,15 @@ from collections.abc import Collection
 from typing import Any
 
 from monitoring.ranking.methods import Method
+from workers.runtime.clock import Clock
 from workers.stream.follower import Follower
 from workers.views.traffic import TrafficView
 from workers.views.votes import VoteView
 
 
 class LiveLeaderboard:
-    def __init__(self, votes: Follower[VoteView], traffic: Follower[TrafficView]) -> None:
+    def __init__(self, votes: Follower[VoteView], traffic: Follower[TrafficView], expired_before: Clock) -> None:
+        self._expired_before = expired_before
         self._votes, self._traffic, self.view = votes, traffic, votes.view
         self._one_at_a_time = asyncio.Lock()
         self._revision: object = None
@@ -32,7 +34,7 @@ class LiveLeaderboard:
                 self._boards[asked] = await asyncio.to_thread(self._rank, *asked)
             board = self._boards[asked]
         await self._traffic.catch_up()
-        tallies = self._traffic.view.tallies()
+        tallies = self._traffic.view.tallies(self._expired_before())
         return with_pass_rates(board, ((each.generator, each.outcome, each.count) for each in tallies))
 
     def _rank(self, method: Method, judge: str | None, people: Collection[str]) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from schemas.gate import Verdict
 from schemas.record import Mark
 from schemas.settings import Settings
 from workers.rubrics.history import RubricHistory
+from workers.runtime.clock import Clock
 from workers.stream.follower import Follower
 from workers.views.joined import Joined
 from workers.views.reviews import ReviewView
@@ -41,7 +42,9 @@ class LiveScorecard:
         reviews: Follower[ReviewView],
         traffic: Follower[TrafficView],
         rubrics: Follower[RubricHistory],
+        expired_before: Clock,
     ) -> None:
+        self.expired_before = expired_before
         self.settings, self.reviews, self.traffic, self.rubrics = settings, reviews, traffic, rubrics
         self._thread = ThreadPoolExecutor(1, "scorecard")
         self._joined: Joined | None = None
@@ -97,7 +100,7 @@ class LiveScorecard:
                 self._report = (joined.version, options), report(joined.scorecard, (), options)
             return self._report[1]
 
-        return (await self.use(compute)).with_outcomes(gate_report(self.traffic.view.tallies()))
+        return (await self.use(compute)).with_outcomes(gate_report(self.traffic.view.tallies(self.expired_before())))
 
     async def disagreements(self, criterion: str | None = None, limit: int = 50, offset: int = 0) -> list[Disagreement]:
         """Verdicts that differ from the panel's majority, the latest labelled first."""

@@ -1,6 +1,7 @@
 """Decisions and outside judges' verdicts, for as long as their topics keep them."""
 
 import asyncio
+import math
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -44,7 +45,7 @@ class TrafficView(GuardedView):
     `judged` has a bit for each attempt that a judge was asked about, or for the last of several with one text.
     """
 
-    version = 6
+    version = 7
     topics = (Topic.DECISIONS, Topic.VERDICTS, Topic.DEAD_LETTERS, Topic.ITEMS)
     schema = f"""{GUARD_TABLES}
     CREATE TABLE IF NOT EXISTS decisions (
@@ -69,7 +70,9 @@ class TrafficView(GuardedView):
         screens_said TEXT, passed INTEGER
     );
     CREATE INDEX IF NOT EXISTS audits_by_time ON audits (at);
-    CREATE TABLE IF NOT EXISTS errors (seq INTEGER PRIMARY KEY AUTOINCREMENT, at INTEGER, admitted INTEGER);
+    CREATE TABLE IF NOT EXISTS errors (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT, digest BLOB, at INTEGER, admitted INTEGER
+    );
     CREATE INDEX IF NOT EXISTS errors_by_admission ON errors (admitted);
     CREATE INDEX IF NOT EXISTS errors_by_time ON errors (at);
     PRAGMA cache_size = -32000;
@@ -87,13 +90,22 @@ class TrafficView(GuardedView):
             self._verdicts([entry for entry in entries if _FROM_LEDGER not in entry.headers])
         elif topic is Topic.DEAD_LETTERS:
             failed = [entry for entry in entries if any(role in entry.headers for role in _MODEL_ROLES)]
-            rows = [(entry.timestamp, _admitted(entry)) for entry in failed]
-            self.db.executemany("INSERT INTO errors (at, admitted) VALUES (?, ?)", rows)
+            rows = [(id_digest((e.key or b"").decode(errors="replace")), e.timestamp, _admitted(e)) for e in failed]
+            self.db.executemany(f"INSERT INTO errors SELECT NULL, ?1, ?2, ?3 {_UNLESS_ERASED}", rows)
         else:
             for entry in entries:
                 with suppress(BadInput):
                     if b'"erasure"' in (entry.value or b""):
-                        self.erase_from(erased_digest(entry.value), "decisions", "verdicts", "audits")
+                        self._erase(erased_digest(entry.value))
+
+    def _erase(self, digest: bytes) -> None:
+        """Leaves what a view holds that read the erasure before the id's records."""
+        counted = f"SELECT generator, outcome, attempts, at / {_HOUR_MS} FROM decisions WHERE digest = ?"
+        its_tally = "WHERE (generator, outcome, attempts, hour) = (?, ?, ?, ?)"
+        for tally in self.db.execute(counted, (digest,)).fetchall():
+            self.db.execute(f"UPDATE tallies SET count = count - 1 {its_tally}", tally)
+            self.db.execute(f"DELETE FROM tallies {its_tally} AND count = 0", tally)
+        self.erase_from(digest, "decisions", "verdicts", "audits", "errors")
 
     def _decisions(self, entries: Sequence[Entry]) -> None:
         rows = []
@@ -242,9 +254,9 @@ class TrafficView(GuardedView):
         return None if at is None else moment(at)
 
     def tallies(self, since: datetime | None = None) -> list[Tally]:
-        """Counted by whole hours. An erased id stays counted."""
+        """Counted by whole hours, from the first that begins at or after `since`."""
         query = "SELECT generator, outcome, attempts, sum(count) FROM tallies WHERE hour >= ? GROUP BY 1, 2, 3"
-        rows = self.db.execute(query, (milliseconds(since) // _HOUR_MS,))
+        rows = self.db.execute(query, (math.ceil(milliseconds(since) / _HOUR_MS),))
         return [Tally(generator or None, *rest) for generator, *rest in rows]
 
 

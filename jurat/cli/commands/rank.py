@@ -57,7 +57,7 @@ async def _live(options: RankOptions) -> None:
     from workers.pairwise.live_leaderboard import LiveLeaderboard
 
     async with connect(load_settings(options.config)) as process:
-        live = LiveLeaderboard(process.votes, process.traffic)
+        live = LiveLeaderboard(process.votes, process.traffic, process.expired_before)
         _print(await live.leaderboard(options.method, options.judge, options.person), options.json)
 
 

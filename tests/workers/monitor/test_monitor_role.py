@@ -1,4 +1,5 @@
 import gzip
+import json
 import shutil
 import signal
 from contextlib import asynccontextmanager
@@ -15,6 +16,8 @@ from tests.support.panels import decision, label, panel, read_labels, read_verdi
 from tests.support.scripted import by_marker
 from tests.support.site import GATE, eventually
 from workers.review.rounds import start_round
+from workers.runtime.clock import milliseconds
+from workers.stream.kafka import Outgoing
 
 
 async def publish(site, part):
@@ -178,3 +181,17 @@ async def test_old_decisions_are_pruned_with_their_counts(site):
         assert (view.decision("a").outcome, view.tallies()) == ("served", [(None, "served", 1, 1)])
         view.prune(now() + timedelta(days=1))
         assert (view.decision("a"), view.tallies()) == (None, [])
+
+
+async def test_erased_and_expired_decisions_are_not_counted_by_a_view_that_read_them(site):
+    site.configure(kafka={"retention_days": 30})
+    await site.publish("decisions", decision("a", "served"), decision("b", "dropped", generator="only-b"))
+    old, then = json.dumps(decision("c", "served")).encode(), milliseconds(now() - timedelta(days=30, hours=2))
+    await (await site.kafka()).deliver([Outgoing(Topic.DECISIONS, old, b"c", (), then)])
+    async with site.runtime() as process:
+        await process.traffic.catch_up()
+        assert (await process.scorecard.report()).outcomes.total == 2
+        await site.publish("items", Erasure(digest=id_digest("b").hex()))
+        await process.traffic.catch_up()
+        report = await process.scorecard.report()
+        assert (report.outcomes.total, report.outcomes.dropped, len(report.pass_rate_by_attempt)) == (1, 0, 1)
