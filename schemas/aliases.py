@@ -71,7 +71,7 @@ def with_parts_nested(fields: dict[str, Any]) -> dict[str, Any]:
         given = nested.get(field)
         nested[field] = given if isinstance(given, dict) else {} if is_empty(given) else {field: given}
     for name, part in parts.items():
-        *above, last = part[1].lower(), *part[2].split(".", limits.NESTING)
+        *above, last = f"{part[1].lower()}.{part[2]}".split(".", limits.NESTING + 1)
         into: Any = nested
         for key in above:
             into = into.setdefault(key, {}) if isinstance(into, dict) else None
