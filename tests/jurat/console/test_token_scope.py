@@ -6,6 +6,7 @@ async def test_a_generator_submits_and_reads_only_in_its_own_name(site):
         decision("theirs", "Theirs.", generator="b", prompt="Secret."),
         decision("nobodys", "N.", generator=None),
     )
+    repeat = {"id": "theirs", "text": "Theirs.", "prompt": "Secret."}
     async with open_console(site) as console:
         await console.decide(theirs, nobodys)
         stranger = console.stranger
@@ -14,7 +15,7 @@ async def test_a_generator_submits_and_reads_only_in_its_own_name(site):
             """Of reading b's decision, repeating it unnamed, submitting as b, and repeating the unnamed decision."""
             replies = [
                 await visitor.get("/v1/decisions/theirs"),
-                await visitor.post("/v1/explanations?wait", json={"id": "theirs", "text": "Theirs."}),
+                await visitor.post("/v1/explanations?wait", json=repeat),
                 await visitor.post("/v1/explanations", json=[{"id": "as-b", "text": "B.", "generator": "b"}]),
                 await visitor.post("/v1/explanations?wait", json={"id": "nobodys", "text": "N."}),
             ]
@@ -27,7 +28,7 @@ async def test_a_generator_submits_and_reads_only_in_its_own_name(site):
 
         assert await statuses(a) == [404, 409, 403, 200]
         right, wrong = [
-            await a.post("/v1/explanations?wait", json={"id": "theirs", "text": guess}) for guess in ("Theirs.", "No.")
+            await a.post("/v1/explanations?wait", json=repeat | {"text": guess}) for guess in ("Theirs.", "No.")
         ]
         assert right.json == wrong.json
         assert "by another generator or with other content" in right.json["error"]
