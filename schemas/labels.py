@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 from schemas.gate import Decision, Fingerprint, Outcome, Text, Verdict, fingerprint
+from schemas.marks import as_mark
 from schemas.record import Frozen, Mark, Moment, Name, Record, now
 
 Source = Literal["adversarial", "borderline", "sampled"]
@@ -36,6 +37,13 @@ class Label(Record):
     guideline_version: int | None = Field(None, description="The version of the guideline that the rater saw.")
     generator: Name | None = Field(None, description="Who wrote the draft, where no decision says so.")
     new: bool | None = Field(None, description="Whether the item is new to the catalogue, where no decision says so.")
+
+    @classmethod
+    def admit_fields(cls, fields: Any) -> Self:
+        """Reads the mark as a file's is read."""
+        if isinstance(fields, dict) and "label" in fields:
+            fields = fields | {"label": as_mark(fields["label"])}
+        return super().admit_fields(fields)
 
 
 class Item(Record):

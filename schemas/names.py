@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from functools import lru_cache
 
 
@@ -9,6 +10,11 @@ from functools import lru_cache
 def folded(text: str) -> str:
     """Without the letter case, the width or the full stop that it was typed with."""
     return unicodedata.normalize("NFKC", text).strip().casefold().removesuffix(".")
+
+
+def spelled_as(name: str, known: Collection[str]) -> str:
+    """The known name that this one is in another letter case, or else this one."""
+    return name if name in known else next((each for each in known if folded(each) == folded(name)), name)
 
 
 @lru_cache(maxsize=4096)

@@ -30,6 +30,7 @@ from schemas.gate import Decision
 from schemas.labels import Erasure, Label, id_digest
 from schemas.settings import Settings
 from schemas.topics import Topic
+from tests.support.exports import check_export
 from tests.support.in_memory import Topics, Views
 from tests.support.panels import decision
 from workers.review.imports import import_labels
@@ -205,8 +206,7 @@ class Labelling(RuleBasedStateMachine):
 
     def check_import(self, route, path, rows):
         if route == "sheet":
-            labels = read_sheet(path, self.views.queue, SETTINGS.criteria)
-            imported = self.run(import_labels(self.views.live, labels))
+            imported = self.run(read_sheet(path, self.views.queue, SETTINGS.criteria).publish(self.views.live))
         else:
             imported = self.import_file(route, path)
         assert +imported.counts == self.model.import_rows(rows)
@@ -305,7 +305,7 @@ class Labelling(RuleBasedStateMachine):
     def export_and_import(self, route):
         labelled = self.run(live_labelled(self.views.live))
         if route == "labels":
-            path = self.write([label for _, label in labelled], labels_command._header(Label))
+            path = self.run(check_export(self.views.live, self.path(), ".csv"))
         else:
             path = self.write([benchmark_command._row(item, label, SETTINGS) for item, label in labelled if item])
         imported = self.import_file(route, path)

@@ -25,10 +25,12 @@ class LabelOptions:
         ),
     ] = ""
 
-    def label_file(self, path: str, criteria: list[str], vocabulary: Vocabulary) -> MarkFile[Label]:
+    def label_file(
+        self, path: str, criteria: list[str], vocabulary: Vocabulary, kind: type[Label] = Label
+    ) -> MarkFile[Label]:
         """`criteria` are those in the settings. If there is only one, it is that of a sheet that names none."""
         return MarkFile(
-            Label,
+            kind,
             path,
             {name: header for name, header in self.columns.items() if name not in _VERDICTS_ONLY},
             criterion=self.criterion,

@@ -111,7 +111,10 @@ class Process:
     @cached_property
     def review_queue(self) -> ReviewQueue:
         notes = Follower(self.runtime, self.kafka, AssignmentView())
-        return ReviewQueue(self.runtime, self.settings.review, self.rubrics.history.live, self.reviews, notes)
+        history = self.rubrics.history
+        return ReviewQueue(
+            self.runtime, self.settings.review, history.live, self.reviews, notes, lambda: history.scales
+        )
 
 
 @asynccontextmanager

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jurat.files import Layout, Row, cells, read_rows
 from jurat.files.marks import Vocabulary, read_mark
@@ -12,8 +13,10 @@ from schemas.errors import BadInput
 from schemas.labels import Label
 from schemas.rubrics import Rubric
 from schemas.settings.gate import Criterion
+from workers.review.imports import Imported, import_labels
+from workers.review.live_scorecard import LiveScorecard
 from workers.review.review_queue import ReviewQueue
-from workers.review.tasks import facts_for_raters, fault_in
+from workers.review.tasks import KEY, facts_for_raters, fault_in
 
 HEADER = (
     "task",
@@ -73,18 +76,34 @@ def _lines(value: Any, path: str = "") -> Iterator[str]:
         yield f"{path}: {shown}" if path else shown
 
 
+class Sheet(NamedTuple):
+    labels: list[Label]
+    erased: int
+    """How many more rows were filled in for drafts that have been erased since."""
+
+    async def publish(self, live: LiveScorecard) -> Imported:
+        imported = await import_labels(live, self.labels)
+        imported.counts["erased"] += self.erased
+        return imported
+
+
 def read_sheet(
     path: str | Path,
     queue: ReviewQueue,
     criteria: Mapping[str, Criterion],
     rater: str | None = None,
     columns: Mapping[str, str] | None = None,
-) -> list[Label]:
+) -> Sheet:
     """The labels of the rows that were filled in, or BadInput if any is wrong. `rater` is for rows that name none."""
     layout = Layout({name: _ALIASES.get(name, ()) for name in HEADER}, ("task", "criterion", "label"), columns)
     vocabulary, problems = Vocabulary(criteria), []
     found: dict[tuple[object, ...], tuple[Row, Label]] = {}
-    for row in read_rows(path, layout):
+    rows = list(read_rows(path, layout))
+    gone, erased = _erased_tasks({_cell(row, "task").lower() for row in rows}, queue), 0
+    for row in rows:
+        if _cell(row, "task").lower() in gone:
+            erased += bool(_cell(row, "label"))
+            continue
         try:
             if label := _label(row, queue, criteria, rater, vocabulary):
                 key = (label.item_id, label.fingerprint, label.attempt, label.criterion, label.rater)
@@ -96,9 +115,25 @@ def read_sheet(
     if problems:
         more = [f"and {len(problems) - _PROBLEMS_NAMED:,} more"] * (len(problems) > _PROBLEMS_NAMED)
         raise BadInput("\n".join([*problems[:_PROBLEMS_NAMED], *more, "Nothing was imported."]))
-    if not found:
+    if not (found or erased):
         raise BadInput(f"{name_of(path)}: the label column is empty")
-    return [label for _, label in found.values()]
+    return Sheet([label for _, label in found.values()], erased)
+
+
+def _erased_tasks(keys: set[str], queue: ReviewQueue) -> set[str]:
+    """An erasure leaves no record of a task, so these are the well-formed keys that no round has.
+
+    A key that shares half of a task's was mistyped, and a sheet with no known task is another installation's.
+    """
+    known = {task.key for round_id in list(queue.rounds) for task in queue.tasks(round_id)}
+    if not queue.has_erasures or keys.isdisjoint(known):
+        return set()
+    halves = {half for key in known for half in (key[:9], key[9:])}
+    return {key for key in keys if KEY.fullmatch(key) and halves.isdisjoint((key[:9], key[9:]))}
+
+
+def _cell(row: Row, name: str) -> str:
+    return "" if row.fields.get(name) is None else str(row.fields[name]).strip()
 
 
 def _label(
@@ -108,9 +143,7 @@ def _label(
     rater: str | None,
     vocabulary: Vocabulary,
 ) -> Label | None:
-    def cell(name: str) -> str:
-        return "" if row.fields.get(name) is None else str(row.fields[name]).strip()
-
+    cell = partial(_cell, row)
     mark, rationale = read_mark(cell("label")), cell("rationale")
     if mark is None:
         if rationale:

@@ -9,7 +9,9 @@ from pydantic import ValidationError, model_validator
 
 from jurat.files import Layout, Row, cells, layout_of, read_rows, record_reader
 from jurat.files.explanations import FIELDS, ExplanationReader
+from jurat.files.headers import PART_OF
 from jurat.files.source import opened, read_chunks
+from monitoring.scorecard.drafts import ItemOfText
 from schemas.errors import BadInput, describe
 from schemas.labels import Item, ReasonPair, Source, same_content
 from schemas.names import folded
@@ -32,7 +34,10 @@ def read_drafts(
         read_rows(path, layout := Layout({**FIELDS, "attempt": (), "source": (), "fingerprint": ()}, ["text"], columns))
     )
     sources = [_take_source(row, source) for row in rows]
-    read_explanation, read_item = ExplanationReader(rows, layout, withhold), record_reader(Item)
+    headers = {name for row in rows for name in row.columns or row.fields}
+    has_context = any((part[1].lower() if (part := PART_OF.fullmatch(name)) else name) == "context" for name in headers)
+    read_explanation = ExplanationReader(rows, layout, withhold)
+    read_item = record_reader(Item if has_context else ItemOfText)
     drafts: dict[tuple[str, int, str], Item] = {}
     for row, its_source in zip(rows, sources, strict=True):
         one = read_explanation(row)

@@ -15,12 +15,13 @@ from jurat.files import Layout, Row, cells, read_rows, record_reader
 from jurat.files.explanations import FIELDS, ExplanationReader
 from jurat.files.headers import ANSWERED, WHY, Side, hints_at, side_of, why_column
 from jurat.files.layout import bare, quoted
-from jurat.files.marks import WORDS, Vocabulary, read_mark
+from jurat.files.marks import Vocabulary, read_mark
 from jurat.files.platforms import CROWD_RATERS, WORK_FIELDS
 from jurat.files.source import name_of
 from schemas.errors import BadInput
 from schemas.gate import Verdict
 from schemas.labels import Item, Label
+from schemas.marks import WORDS
 from schemas.names import folded, plain
 
 log = logging.getLogger(__name__)
@@ -63,10 +64,11 @@ class MarkFile(Generic[R]):
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
 
     def __post_init__(self) -> None:
-        self._who, self._why = ("rater", "rationale") if self.kind is Label else ("judge", "reason")
+        self._of_people = issubclass(self.kind, Label)
+        self._who, self._why = ("rater", "rationale") if self._of_people else ("judge", "reason")
         self._guesses = {"criterion": self.otherwise or DEFAULT_CRITERION, self._who: self.unnamed or f"{self._who}-1"}
         self._read_carefully = record_reader(self.kind)
-        names = (*self.kind.model_fields, "text", *(WORK_FIELDS if self.kind is Label else ()))
+        names = (*self.kind.model_fields, "text", *(WORK_FIELDS if self._of_people else ()))
         fields = {name: [self.also[name]] if name in self.also else MARK_ALIASES.get(name, ()) for name in names}
         self._layout, self.guessed_criterion = Layout(fields, (), self.columns), False
         self.mark_columns: list[str] = []
@@ -84,11 +86,12 @@ class MarkFile(Generic[R]):
                 raise self._no_column(missing[0], header)
             given = {name: value for name, value in self._guesses.items() if name not in header} | given
         self.guessed_criterion = not (self.criterion or "criterion" in header or (is_wide and self._who in header))
+        self._exported = "fingerprint" in header
         found = self._layout.read_from
         # Taken for the judge's, people's labels would make it seem perfect.
         named = [found.get(name, name) for name in header]
         doubtful = found.get("label") in self.taken or any(_A_VERDICT.fullmatch(plain(name)) for name in header)
-        if doubtful and self.kind is Verdict and not is_wide and "label" not in self._layout.columns:
+        if doubtful and not self._of_people and not is_wide and "label" not in self._layout.columns:
             raise self._ask(f"the column {found.get('label')!r} may hold people's labels", named)
         self.mark_columns = [found[name] for name in _ANSWER_FIELDS if name in found]
         self.mark_columns += [name for name in header if plain(name) in WHY]
@@ -125,7 +128,7 @@ class MarkFile(Generic[R]):
                 if name in fields:
                     fields[name] = self.vocabulary.name(name, fields[name])
             if "label" in fields and "criterion" in fields:
-                self.vocabulary.check(str(fields["criterion"]), fields["label"])
+                self.vocabulary.check(str(fields["criterion"]), fields["label"], exported=self._exported)
         except BadInput as error:
             raise row.error(error) from None
         try:
@@ -168,7 +171,7 @@ class MarkFile(Generic[R]):
 
     def _found(self, values: Mapping[str, list[str]], *, has_texts: bool) -> list[str]:
         """The columns that mostly hold marks, so that a slip of the finger in one is an error and not a lost rater."""
-        own: Side = "person" if self.kind is Label else "judge"
+        own: Side = "person" if self._of_people else "judge"
         free = [name for name in values if ANSWERED.match(name)] or list(values)
         free = [name for name in free if values[name] and name not in self.taken]
         free = [name for name in free if name == "context" or name not in self._layout.fields]
@@ -193,11 +196,11 @@ class MarkFile(Generic[R]):
         return found
 
     def _ask(self, doubt: str, headers: Sequence[str]) -> BadInput:
-        option = "--raters A,B,C" if self.kind is Label else "--judgment-column label=HEADER"
+        option = "--raters A,B,C" if self._of_people else "--judgment-column label=HEADER"
         return BadInput(f"{name_of(self.path)}: {doubt}. Say which of {quoted(headers)} to read, with {option}")
 
     def _no_column(self, missing: str, header: Sequence[str]) -> BadInput:
-        option = "--column" if self.kind is Label else "--judgment-column"
+        option = "--column" if self._of_people else "--judgment-column"
         return BadInput(f"{name_of(self.path)}: {self._layout.no_column(missing, header, option)}")
 
 

@@ -7,11 +7,9 @@ from typing import Any
 from jurat.files import cells
 from schemas.errors import BadInput
 from schemas.limits import LARGEST_POINT, MOST_NAMES, MOST_POINTS
+from schemas.marks import WORDS
 from schemas.names import folded
 from schemas.record import Mark
-
-WORDS: dict[str, Mark] = dict.fromkeys(("pass", "passed", "p", "yes", "y", "true", "good", "✓", "✔", "✅"), "pass")
-WORDS |= dict.fromkeys(("fail", "failed", "f", "no", "n", "false", "bad", "✗", "✘", "❌"), "fail")
 
 
 def read_mark(value: Any) -> Mark | None:
@@ -56,12 +54,13 @@ class Vocabulary:
             raise BadInput(f"{field} has more different names than the limit of {MOST_NAMES}; is it the right column?")
         return name
 
-    def check(self, criterion: str, mark: Mark) -> None:
+    def check(self, criterion: str, mark: Mark, *, exported: bool = False) -> None:
+        """An export may hold marks of every scale that the criterion has had."""
         if mark in (seen := self.marks[criterion]):
             return
-        if (scale := self._scales.get(criterion)) and mark not in scale:
+        if not exported and (scale := self._scales.get(criterion)) and mark not in scale:
             raise BadInput(f"{mark!r} is not a label of {criterion}, whose scale runs from {scale[0]} to {scale[-1]}")
-        if self._pass_mark is None and any(type(other) is not type(mark) for other in seen):
+        if not exported and self._pass_mark is None and any(type(other) is not type(mark) for other in seen):
             raise BadInput(
                 f"{mark!r} for {criterion}, which elsewhere has {next(iter(seen))!r}: use pass and fail or numbers, "
                 "or say which number passes, as in --pass-mark 1"

@@ -61,7 +61,7 @@ def cases_of(
     """By draft and criterion, the labels that are of a sample of traffic. A round's weights are left to `reweigh`."""
     panels: defaultdict[tuple[Draft, str], list[Answer]] = defaultdict(list)
     for (draft, criterion, _), answer in join.answers.items():
-        traffic = not draft.copies or answer.round in rounds or all(item.source == "sampled" for item in draft.copies)
+        traffic = not draft.written or answer.round in rounds
         # Raters' agreement needs no text, so the labels of an id that is not on record still count.
         if answer.sampled and traffic and join.mismatch(draft) in (None, "unknown_id"):
             panels[draft, criterion].append(answer)
@@ -83,6 +83,7 @@ def cases_of(
             criterion=criterion,
             fingerprint=draft.fingerprint,
             item=item,
+            served=draft.served,
         )
         unseen = None
         for label in sorted(given, key=lambda label: label.round is not None):
@@ -101,7 +102,6 @@ def cases_of(
         case.unseen = unseen or 0
         if item:
             case.generator = item.generator or case.generator
-            case.served = item.last and item.outcome in ("served", "revised")
             if item.item_added_at:
                 case.new = (item.decided_at or now()) - item.item_added_at <= timedelta(days=new_item_days)
         if rounds:

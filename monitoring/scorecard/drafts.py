@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from schemas.exported import DraftStatus, ExportedLabel
 from schemas.gate import Verdict, fingerprint
 from schemas.labels import Item, Label
 
@@ -27,6 +28,10 @@ def plain_text(text: str) -> str:
     return unicodedata.normalize("NFC", "\n".join(text.strip().splitlines()))
 
 
+class ItemOfText(Item):
+    """From a row with no context column. If its id and text are those of a known draft, it means that draft."""
+
+
 class Reference(NamedTuple):
     """How a record names a draft. The fingerprint decides, else the text, else the attempt."""
 
@@ -34,16 +39,20 @@ class Reference(NamedTuple):
     fingerprint: str | None = None
     text: str | None = None
     context: Any = None
+    status: DraftStatus | None = None
+    """What an export says of the draft."""
 
     @classmethod
     def of(cls, label: Label) -> "Reference":
         if label.attempt is None and not (label.text or label.fingerprint):
             return _LAST_DRAFT
         text = label.text and plain_text(label.text)
-        return cls(label.attempt, label.fingerprint or None, text or None, label.context)
+        status = label.jurat_draft_status if type(label) is ExportedLabel else None
+        return cls(label.attempt, label.fingerprint or None, text or None, label.context, status)
 
 
 _LAST_DRAFT = Reference()
+_NO_DRAFT_OF_THE_ID = ("unknown_text", "unknown_attempt")
 
 
 @dataclass(slots=True, eq=False)
@@ -56,6 +65,8 @@ class Draft:
     """A revision may repeat a text, and a text may be both imported and submitted. The latest submitted is last."""
     verdicts: defaultdict[str, dict[Judge, Verdict]] = field(default_factory=lambda: defaultdict(dict))
     """By criterion."""
+    status: DraftStatus | None = None
+    """What an export says of it. Read only where there is no copy."""
 
     @property
     def item(self) -> Item | None:
@@ -65,6 +76,17 @@ class Draft:
     def decided_at(self) -> datetime | None:
         """Tells one submission of the id from another. None for an imported text."""
         return self.copies[-1].decided_at if self.copies else None
+
+    @property
+    def served(self) -> bool:
+        if item := self.item:
+            return item.last and item.outcome in ("served", "revised")
+        return self.status == "served"
+
+    @property
+    def written(self) -> bool:
+        """Whether it is a case that was made for the benchmark, and so no sample of traffic."""
+        return any(item.source != "sampled" for item in self.copies) if self.copies else self.status == "written"
 
     @property
     def attempts(self) -> set[int]:
@@ -120,9 +142,11 @@ class Drafts:
 
     def find(self, reference: Reference, at: float) -> Draft:
         """The draft that a record of that time means. The same unknown draft is the same object each time."""
-        attempt, name, text, _ = reference
+        attempt, name, text, _, status = reference
         if not self.known:
             attempt = self._attempt_of(reference)
+            if status in _NO_DRAFT_OF_THE_ID:
+                return self._without_text(attempt, name, (status, name or text))
             return self._without_text(attempt, name, (name or text) if attempt in self._contested else None)
         if name in self.known:
             return self.known[name]
@@ -168,7 +192,7 @@ class Drafts:
         """With no text on record, records meet by their attempt, unless they name different texts for it."""
         named: defaultdict[tuple[int, bool], set[str]] = defaultdict(set)
         for reference in references:
-            if name := reference.fingerprint or reference.text:
+            if (name := reference.fingerprint or reference.text) and reference.status not in _NO_DRAFT_OF_THE_ID:
                 named[self._attempt_of(reference), bool(reference.fingerprint)].add(name)
         return {attempt for (attempt, _), names in named.items() if len(names) > 1}
 

@@ -8,14 +8,23 @@ from typing import Literal, NamedTuple
 
 from monitoring.scorecard.drafts import NOW, Draft, Drafts, Reference
 from schemas.errors import BadInput
+from schemas.exported import Mismatch
 from schemas.gate import Verdict
 from schemas.labels import Finding, Item, Label, Round, RoundItem
 from schemas.names import folded
 
 Which = Literal["first", "last"]
-Mismatch = Literal["unknown_id", "unknown_text", "unknown_attempt"]
 
 _IDS_NAMED = 3
+_SEVERAL_TEXTS = (
+    "the text was revised or the id has named more than one text. Add a `text` column with what the raters read, or "
+    "say which draft of each id's latest submission that was: --draft first (as it was submitted) or --draft last "
+    "(after the revisions)"
+)
+_SEVERAL_CONTEXTS = (
+    "the id has had the same text with more than one context. Add a `context` column that holds one of them exactly, "
+    "or say --draft last for the one that was submitted last"
+)
 
 
 class Given(NamedTuple):
@@ -33,6 +42,8 @@ class Records:
     items: list[tuple[Item, float]] = field(default_factory=list)
     verdicts: list[tuple[Verdict, float]] = field(default_factory=list)
     same_reason: dict[str, bool] = field(default_factory=dict)
+    off_scale: int = 0
+    """How many more labels were set aside because they do not fit their criterion's scale."""
 
     def add_finding(self, finding: Finding, at: float) -> None:
         self.same_reason |= finding.same_reason
@@ -76,7 +87,9 @@ class Join:
         self.answers: dict[tuple[Draft, str, str], Answer] = {}
         """By draft, criterion and rater. One person is one rater in any letter case."""
         for reference, given in zip(references, records.labels, strict=True):
-            self._add(self.drafts.find(reference, given.at), given)
+            draft = self.drafts.find(reference, given.at)
+            draft.status = reference.status or draft.status
+            self._add(draft, given)
 
     def draft_drawn(self, round: Round, place: RoundItem) -> Draft:
         return self.drafts.find(Reference(place.attempt, place.fingerprint), round.created_at.timestamp())
@@ -97,8 +110,10 @@ class Join:
 
     def mismatch(self, draft: Draft) -> Mismatch | None:
         """Why a label on this draft matches nothing, if no text and no verdict is on record for it."""
-        if draft.copies or draft.verdicts:
+        if draft.copies or draft.verdicts or draft.status in ("served", "not_served", "written"):
             return None
+        if draft.status in ("unknown_text", "unknown_attempt"):
+            return draft.status
         if not (self.records.items or self.records.verdicts):
             return "unknown_id"
         named = any(each.label.text or each.label.fingerprint for each in self.answers_on(draft))
@@ -132,11 +147,12 @@ class Join:
 
 def with_drafts_named(labels: Iterable[Label], joins: Mapping[str, Join], which: Which | None) -> list[Label]:
     """A file's labels, each changed to name its draft for good. BadInput if one could mean several drafts."""
-    named, unclear = [], {}
+    named = []
+    unclear: dict[str, bool] = {}  # By id, whether all such labels have their text.
     for label in labels:
         join, reference = joins[label.item_id], Reference.of(label)
         if which is None and join.drafts.could_be_several(reference):
-            unclear[label.item_id] = True
+            unclear[label.item_id] = unclear.get(label.item_id, True) and bool(reference.text)
         # An id that has no decision yet has no revision that a rater could have read.
         if reference.attempt is None and which != "last" and (which or not join.records.verdicts):
             reference = reference._replace(attempt=0)
@@ -149,9 +165,7 @@ def with_drafts_named(labels: Iterable[Label], joins: Mapping[str, Join], which:
     if unclear:
         raise BadInput(
             f"the labels of {len(unclear):,} ids, such as {', '.join(map(repr, list(unclear)[:_IDS_NAMED]))}, could "
-            "each mean several drafts, because the text was revised or the id has named more than one text. Add a "
-            "`text` column with what the raters read, or say which draft of each id's latest submission that was: "
-            "--draft first (as it was submitted) or --draft last (after the revisions)"
+            f"each mean several drafts, because {_SEVERAL_CONTEXTS if all(unclear.values()) else _SEVERAL_TEXTS}"
         )
     return named
 

@@ -116,7 +116,7 @@ def report(scorecard: Scorecard, tallies: Iterable[Tally] = (), options: Options
         live={name: _live_judge(judge, panels.get(name)) for name, judge in sorted(options.live.items())},
         criteria=criteria,
         bad_served=bad_served(gating(scorecard, panels), by_judge).model_copy(update={"recent": recent}),
-        unmatched_labels=unmatched_labels(scorecard.unmatched()),
+        unmatched_labels=unmatched_labels(scorecard.unmatched(), scorecard.off_scale()),
         **dict(gate_report(tallies)),
     )
 

@@ -9,8 +9,9 @@ from monitoring.scorecard.cases import Case as Case
 from monitoring.scorecard.cases import cases_of, in_period
 from monitoring.scorecard.drafts import NOW, Draft
 from monitoring.scorecard.drafts import Judge as Judge
-from monitoring.scorecard.join import Answer, Given, Join, Mismatch, Records, Which, with_drafts_named
+from monitoring.scorecard.join import Answer, Given, Join, Records, Which, with_drafts_named
 from monitoring.scorecard.weights import reweigh
+from schemas.exported import Mismatch
 from schemas.gate import Verdict
 from schemas.labels import Finding, Item, Label, Round, RoundItem
 from schemas.names import folded
@@ -22,7 +23,7 @@ class Resolved(NamedTuple):
     label: Label
     """With the draft, round, weight and slices that the other records give it, so that it can stand alone."""
     draft: Draft
-    arrived: int
+    join: Join
 
 
 class Scorecard:
@@ -115,8 +116,12 @@ class Scorecard:
     def unmatched(self) -> list[tuple[str, Mismatch]]:
         """For each label that matches no draft and no verdict, its id and the cause."""
         self._refresh()
-        found = {} if self.only_labels else self._unmatched
-        return [(item_id, cause) for item_id in sorted(found) for cause in found[item_id]]
+        found = [(item_id, cause) for item_id in sorted(self._unmatched) for cause in self._unmatched[item_id]]
+        return [each for each in found if not (self.only_labels and each[1] == "unknown_id")]
+
+    def off_scale(self) -> list[str]:
+        """The id of each label that was set aside because it does not fit its criterion's scale."""
+        return sorted(item_id for item_id, records in self._records.items() for _ in range(records.off_scale))
 
     def resolved(self) -> list[Resolved]:
         """Each rater's current label on each draft and criterion, in the order that they first came."""
@@ -127,8 +132,8 @@ class Scorecard:
             cases = dict(zip(self._cases_in(join), weighted, strict=True))
             for (draft, criterion, _), answer in join.answers.items():
                 case = cases.get((draft, criterion)) if answer.sampled else None
-                found.append(Resolved(self._standalone(answer, case), draft, answer.arrived))
-        return sorted(found, key=lambda each: each.arrived)
+                found.append((answer.arrived, Resolved(self._standalone(answer, case), draft, join)))
+        return [each for _, each in sorted(found, key=lambda each: each[0])]
 
     def _standalone(self, answer: Answer, case: Case | None) -> Label:
         label, draft = answer.label, answer.draft

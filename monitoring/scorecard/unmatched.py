@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from monitoring.scorecard.join import Mismatch
+from schemas.exported import Mismatch
 from schemas.record import Frozen
 
 _IDS_NAMED = 5
@@ -19,11 +19,25 @@ class UnmatchedLabels(Frozen):
     causes: dict[Mismatch, int] = {}
     ids: list[str] = []
     """The first few."""
+    off_scale: int = 0
+    """Beside `count`: those that were set aside because they do not fit their criterion's scale."""
     summary: str = ""
     """For a person. Empty if there are none."""
 
 
-def unmatched_labels(found: Sequence[tuple[str, Mismatch]]) -> UnmatchedLabels:
+def unmatched_labels(found: Sequence[tuple[str, Mismatch]], off_scale: Sequence[str] = ()) -> UnmatchedLabels:
+    """`off_scale` has the id of each label that was set aside."""
+    unmatched = _without_drafts(found)
+    if not off_scale:
+        return unmatched
+    summary = (
+        f"{unmatched.summary} {len(off_scale):,} {'label is' if len(off_scale) == 1 else 'labels are'} left out as "
+        f"not on the criterion's scale. See {', '.join(map(repr, list(dict.fromkeys(off_scale))[:_IDS_NAMED]))}."
+    )
+    return unmatched.model_copy(update={"off_scale": len(off_scale), "summary": summary.lstrip()})
+
+
+def _without_drafts(found: Sequence[tuple[str, Mismatch]]) -> UnmatchedLabels:
     if not found:
         return UnmatchedLabels()
     causes, ids = Counter(cause for _, cause in found), list(dict.fromkeys(id for id, _ in found))[:_IDS_NAMED]

@@ -68,7 +68,9 @@ class Views:
         rubrics, retention = ListFollower(topics, RubricHistory()), timedelta(days=settings.kafka.retention_days)
         self.live = LiveScorecard(settings, self.reviews, self.traffic, rubrics, lambda: topics.time - retention)
         notes = ListFollower(topics, AssignmentView())
-        self.queue = ReviewQueue(topics, settings.review, settings.criteria, self.reviews, notes)
+        self.queue = ReviewQueue(
+            topics, settings.review, settings.criteria, self.reviews, notes, lambda: rubrics.view.scales
+        )
 
     async def close(self):
         await self.live.use(lambda joined: (joined.reviews.close(), joined.traffic.close()))

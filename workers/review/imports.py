@@ -5,16 +5,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
-from monitoring.scorecard.drafts import NOW, Draft, plain_text
-from monitoring.scorecard.join import Answer, Given, Mismatch, Which, with_drafts_named
+from monitoring.scorecard.drafts import NOW, Draft, ItemOfText, plain_text
+from monitoring.scorecard.join import Answer, Given, Which, with_drafts_named
+from monitoring.scorecard.scales import Scales
 from monitoring.scorecard.scorecard import Scorecard
 from monitoring.scorecard.unmatched import unmatched_labels
 from schemas.errors import BadInput
+from schemas.exported import Mismatch
 from schemas.labels import Item, Label, id_digest
 from schemas.names import folded
 from schemas.topics import Topic
 from workers.review.live_scorecard import LiveScorecard
-from workers.views.joined import Joined, records_of
+from workers.views.joined import Joined
 
 Fate = Literal["new", "unchanged", "replaced", "kept", "erased"]
 FATES: tuple[Fate, ...] = get_args(Fate)
@@ -65,11 +67,7 @@ def _plan(
 ) -> Imported:
     imported, scorecard = Imported(), joined.scorecard
     ids = {label.item_id for label in labels} | {item.item_id for item in items}
-    records = {
-        each: records_of(each, joined.reviews, joined.traffic)
-        for each in ids
-        if not joined.reviews.is_erased(id_digest(each))
-    }
+    records = {each: joined.records(each) for each in ids if not joined.reviews.is_erased(id_digest(each))}
     imported.items = _new_items([item for item in items if item.item_id in records], labels, joined)
     for item in imported.items:
         records[item.item_id].items.append((item, NOW))
@@ -89,7 +87,7 @@ def _plan(
         fate = _fate(label, join.answers[slot], len(own), scorecard)
         imported.counts[fate] += 1
         if fate in ("new", "replaced"):
-            imported.labels.append(_admitted(label, versions))
+            imported.labels.append(_admitted(label, versions, joined.scales))
         if cause := join.mismatch(slot[0]):
             imported.unmatched.append((label.item_id, cause))
     return imported
@@ -99,15 +97,19 @@ def _new_items(items: Sequence[Item], labels: Sequence[Label], joined: Joined) -
     exported = {(label.item_id, label.text, label.fingerprint) for label in labels}
     new = []
     for item in items:
-        records = records_of(item.item_id, joined.reviews, joined.traffic)
-        held = [other for other, _ in records.items]
+        held = [other for other, _ in joined.records(item.item_id).items]
+        same_text = [other for other in held if plain_text(other.text) == plain_text(item.text)]
         # A draft that was submitted is copied to `items` from its decision, with its verdicts.
-        if twins := [
+        twins = [
             other
             for other in held
-            if (plain_text(other.text), other.context) == (plain_text(item.text), item.context)
+            if (other in same_text and other.context == item.context)
             or (item.item_id, item.text, other.fingerprint) in exported
-        ]:
+        ]
+        if not twins and isinstance(item, ItemOfText):
+            # A text that was imported takes no other context: a changed fact is refused below, and not lost.
+            twins = [other for other in same_text if other.decided_at or item.context is None]
+        if twins:
             kept = joined.reviews.items(item.item_id)
             if not any(other in kept for other in twins):
                 written = {} if item.source == "sampled" else {"source": item.source, "decided_at": None}
@@ -152,7 +154,12 @@ def _same_answer(row: Label, label: Label) -> bool:
     )
 
 
-def _admitted(label: Label, versions: Mapping[str, int]) -> Label:
+def _admitted(label: Label, versions: Mapping[str, int], scales: Scales) -> Label:
+    if not scales.fits(label, NOW):
+        raise BadInput(
+            f"the label of {label.rater!r} on {label.item_id!r} is {label.label!r}, which is not on the scale of "
+            f"{label.criterion}"
+        )
     label = label.model_copy(update={"guideline_version": label.guideline_version or versions.get(label.criterion)})
     try:
         return Label.admit(label.encode())

@@ -60,11 +60,11 @@ class LiveScorecard:
         def refreshed() -> T:
             self._joined = self._joined or Joined(self.settings, self.reviews.view.folder)
             self._joined.scorecard.criteria = criteria
-            self._joined.refresh()
+            self._joined.refresh(scales)
             return work(self._joined)
 
         await asyncio.gather(self.reviews.ready(), self.traffic.ready(), self.rubrics.ready())
-        criteria = dict(self.rubrics.view.live)
+        criteria, scales = dict(self.rubrics.view.live), self.rubrics.view.scales
         return await asyncio.get_running_loop().run_in_executor(self._thread, refreshed)
 
     async def options(self) -> Options:

@@ -2,12 +2,13 @@
 
 import asyncio
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import NamedTuple, Self
 
 from monitoring.scorecard.drafts import Reference
 from monitoring.scorecard.join import Join
+from monitoring.scorecard.scales import Scales
 from schemas.assignments import Assignment, Closure, Flag
 from schemas.errors import BadInput
 from schemas.labels import Item, Label, Round, id_digest
@@ -49,9 +50,12 @@ class ReviewQueue:
         criteria: Collection[str],
         reviews: Follower[ReviewView],
         notes: Follower[AssignmentView],
+        scales: Callable[[], Scales],
     ) -> None:
         self._runtime, self._settings, self._criteria = runtime, settings, criteria
         self._reviews, self._notes, self._follower = reviews, notes.view, notes
+        self._scales, self._read_by = scales, scales()
+        self.has_erasures = False
         self.rounds: dict[str, Round] = {}
         self._by_round: dict[str, dict[str, Task]] = {}
         self._by_item: defaultdict[bytes, list[Task]] = defaultdict(list)
@@ -63,6 +67,9 @@ class ReviewQueue:
         async with self._refreshing:
             view = self._reviews.view
             revision, changed = view.revision(), view.changed_since(self._revision)
+            self.has_erasures = view.has_erasures()
+            if self._scales() != self._read_by:
+                self._read_by, changed = self._scales(), changed | self._by_item.keys()
             for round in view.rounds(skip=len(self.rounds)):
                 self._add(round)
                 await asyncio.sleep(0)
@@ -90,7 +97,7 @@ class ReviewQueue:
 
     def _join(self, item_id: str) -> Join:
         drawn = [(task.round, task.drawn) for task in self._by_item.get(id_digest(item_id), ())]
-        return Join(self._reviews.view.records(item_id), drawn, self.rounds)
+        return Join(self._read_by.read(self._reviews.view.records(item_id)), drawn, self.rounds)
 
     def task(self, key: str) -> Task | None:
         return next((tasks[key] for tasks in list(self._by_round.values()) if key in tasks), None)

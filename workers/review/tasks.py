@@ -1,6 +1,7 @@
 """A round's drafts as raters meet them: under names and in an order that say nothing."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -12,6 +13,9 @@ from schemas.limits import too_long
 from schemas.names import folded
 from schemas.record import Mark
 from schemas.settings.gate import Criterion
+
+KEY = re.compile(r"t[0-9a-f]{16}")
+"""The form of a task's key."""
 
 
 @dataclass(slots=True)

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import orjson
 
+from monitoring.scorecard.scales import Scales
 from schemas.errors import BadInput
 from schemas.estimate import Estimate
 from schemas.labels import Erasure, id_digest
@@ -33,6 +34,7 @@ class RubricHistory(MemoryView):
 
     def clear(self) -> None:
         self.lineages: dict[str, Lineage] = {}
+        self.scales = Scales()
         self.erasures: set[str] = set()
         self.settings_seen: list[SettingsSeen] = []
         self.configured: list[dict[str, Rubric]] = []
@@ -57,6 +59,7 @@ class RubricHistory(MemoryView):
                         self._take(record)
                 case None:
                     self._note_unknown(value)
+        self.scales = Scales({name: each.scales for name, each in self.lineages.items() if name != PRODUCT_RULES})
         judged = {name: each.live.rubric for name, each in self.lineages.items() if not each.removed}
         judged.pop(PRODUCT_RULES, None)
         for name in self.live.keys() - judged.keys():

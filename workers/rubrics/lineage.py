@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from monitoring.scorecard.scales import Scale
 from schemas.errors import BadInput
 from schemas.rubrics import Evidence, Rubric, RubricEvent
 from workers.rubrics.merge import FITTED_ON, changed_parts, combined
@@ -95,6 +96,12 @@ class Lineage:
         """Every model that the gate has used, or been offered, for this criterion."""
         named = (version.rubric.model for version in self.versions.values())
         return set(filter(None, (*named, *(event.model for event in self.events))))
+
+    @property
+    def scales(self) -> list[Scale]:
+        """One for each time that a version went live. Empty until the versions that 0.1.0 stored are completed."""
+        went_live = [(each.at, self.version(each.version).rubric) for each in self.events if each.action in _MAKES_LIVE]
+        return [Scale(at.timestamp(), each.guideline_version, each.labels) for at, each in went_live if each.judge]
 
     def version(self, number: int | None) -> Version:
         if number not in self.versions:

@@ -54,6 +54,9 @@ class GuardedView(View):
     def is_erased(self, digest: bytes) -> bool:
         return self.db.execute("SELECT 1 FROM erased WHERE digest = ?", (digest,)).fetchone() is not None
 
+    def has_erasures(self) -> bool:
+        return self.db.execute("SELECT 1 FROM erased").fetchone() is not None
+
     def erase_from(self, digest: bytes, *tables: str) -> None:
         self.db.execute("INSERT OR IGNORE INTO erased VALUES (?)", (digest,))
         for table in tables:

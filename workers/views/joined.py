@@ -5,6 +5,7 @@ from pathlib import Path
 
 from monitoring.scorecard.drafts import Reference
 from monitoring.scorecard.join import Records
+from monitoring.scorecard.scales import Scales
 from monitoring.scorecard.scorecard import Scorecard
 from schemas.gate import Verdict
 from schemas.labels import Finding, Item, id_digest
@@ -16,9 +17,9 @@ _VERDICTS_IN_A_FINDING = 6
 """Of the largest size, these still fit in one record."""
 
 
-def records_of(item_id: str, reviews: ReviewView, traffic: TrafficView) -> Records:
+def records_of(item_id: str, reviews: ReviewView, traffic: TrafficView, scales: Scales) -> Records:
     """What is kept for ever about an id, with its decisions and verdicts while they last."""
-    records = reviews.records(item_id)
+    records = scales.read(reviews.records(item_id))
     archived = {_copy(item) for item, _ in records.items}
     for decision in traffic.decisions(item_id):
         drafts = filter(None, (Item.of(decision, draft.attempt) for draft in decision.attempts))
@@ -34,6 +35,7 @@ class Joined:
         self.settings = settings
         self.reviews, self.traffic = ReviewView(folder), TrafficView(folder)
         self.scorecard = Scorecard(settings=settings.monitor)
+        self.scales = Scales()
         self.labelled: dict[bytes, str] = {}
         self.version = 0
         """Grows whenever the scorecard may have changed."""
@@ -41,14 +43,16 @@ class Joined:
         self._revision = 0
         self._read = {table: self.traffic.last_seq(table) for table in ("decisions", "verdicts")}
 
-    def refresh(self) -> None:
+    def refresh(self, scales: Scales) -> None:
         revision = self.reviews.revision()
         stale = self.reviews.changed_since(self._revision) if revision != self._revision else set()
         for table, read in self._read.items():
             self._read[table] = self.traffic.last_seq(table)
             if self.labelled:
                 stale |= self.traffic.digests_between(table, read, self._read[table]) & self.labelled.keys()
-        self._revision = revision
+        if scales != self.scales:
+            stale |= self.labelled.keys()
+        self._revision, self.scales = revision, scales
         if not stale:
             return
         self.version += 1
@@ -63,7 +67,10 @@ class Joined:
             del self._changed_at[item_id]
         if item_id := self.reviews.labelled_id(digest):
             self.labelled[digest], self._changed_at[item_id] = item_id, self.version
-            self.scorecard.replace(item_id, records_of(item_id, self.reviews, self.traffic))
+            self.scorecard.replace(item_id, self.records(item_id))
+
+    def records(self, item_id: str) -> Records:
+        return records_of(item_id, self.reviews, self.traffic, self.scales)
 
     def changed_since(self, version: int) -> list[str]:
         """The labelled ids that changed after that `version`."""

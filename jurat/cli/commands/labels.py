@@ -13,7 +13,9 @@ from jurat.cli.output import printable
 from jurat.files import write_rows
 from jurat.files.layout import quoted
 from jurat.files.marks import Vocabulary
+from monitoring.scorecard.exports import exported
 from schemas.errors import BadInput
+from schemas.exported import ExportedLabel, ExportedVerdict
 from schemas.gate import Verdict
 from schemas.labels import Label
 from schemas.settings import load_settings
@@ -62,21 +64,11 @@ async def export(
 ) -> None:
     async with connect(load_settings(config)) as process:
         live = process.scorecard
-        resolved = await live.use(lambda joined: joined.scorecard.resolved())
-    chosen = [
-        (label, draft)
-        for label, draft, _ in resolved
-        if criterion in (None, label.criterion) and round in (None, label.round)
-    ]
-    count = write_rows(file, (label for label, _ in chosen), _header(Label))
-    print(f"Exported {count:,} labels", file=sys.stderr)
+        options = await live.options()
+        labels, verdicts = await live.use(lambda joined: exported(joined.scorecard, options, criterion, round))
+    print(f"Exported {write_rows(file, labels, _header(ExportedLabel)):,} labels", file=sys.stderr)
     if judgments:
-        verdicts = dict.fromkeys(
-            verdict.model_copy(update={"attempt": draft.attempt, "fingerprint": draft.fingerprint})
-            for label, draft in chosen
-            for verdict in draft.verdicts.get(label.criterion, {}).values()
-        )
-        print(f"Exported {write_rows(judgments, verdicts, _header(Verdict)):,} verdicts", file=sys.stderr)
+        print(f"Exported {write_rows(judgments, verdicts, _header(ExportedVerdict)):,} verdicts", file=sys.stderr)
 
 
 def _header(kind: type[Label] | type[Verdict]) -> list[str]:

@@ -3,6 +3,7 @@
 import gc
 import sys
 from collections.abc import Awaitable
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -84,8 +85,8 @@ def run(*, options: ReportOptions = ReportOptions()) -> int | Awaitable[int]:
     files = Files(options, settings)
     if options.judge:
         gc.enable()
-        return _trial(options, settings, files, Options(order="rows", **choices))
-    return _show(options, report(files.scorecard, files.tallies, Options(order="rows", **choices)))
+        return _trial(options, settings, files, replace(files.options, **choices))
+    return _show(options, report(files.scorecard, files.tallies, replace(files.options, **choices)))
 
 
 def _check(options: ReportOptions) -> None:

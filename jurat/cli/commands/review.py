@@ -10,7 +10,6 @@ from jurat.cli.tuning.names import COMMAND_LINE
 from jurat.console.sheets import HEADER, read_sheet, sheet_rows
 from jurat.files import write_rows
 from schemas.errors import BadInput
-from workers.review.imports import import_labels
 from workers.review.review_queue import Progress
 from workers.review.rounds import start_round
 
@@ -95,8 +94,8 @@ async def import_sheet(
     config: Config = None,
 ) -> None:
     async with open_installation(config) as process:
-        labels = read_sheet(file, await process.review_queue.refresh(), process.rubrics.history.live, rater, columns)
-        print(printable((await import_labels(process.scorecard, labels)).summary()))
+        sheet = read_sheet(file, await process.review_queue.refresh(), process.rubrics.history.live, rater, columns)
+        print(printable((await sheet.publish(process.scorecard)).summary()))
 
 
 @app.command(help="Hand out no more of a round.")

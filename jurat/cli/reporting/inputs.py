@@ -2,8 +2,9 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import field
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -15,10 +16,12 @@ from jurat.files.layout import quoted
 from jurat.files.marks import Vocabulary
 from jurat.files.source import short_names
 from monitoring.scorecard.drafts import NOW, Reference, plain_text
+from monitoring.scorecard.exports import options_of
 from monitoring.scorecard.scorecard import Scorecard
 from schemas.errors import BadInput
+from schemas.exported import ExportedLabel, ExportedVerdict
 from schemas.gate import Decision, Tally, Verdict, fingerprint
-from schemas.labels import Item, Label
+from schemas.labels import Finding, Item, Label
 from schemas.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -52,7 +55,7 @@ class Files:
         )
         path = options.labels or options.items
         assert path, "with no file, the report is of the installation"
-        sheet = options.label_file(path, list(settings.criteria), vocabulary)
+        sheet = options.label_file(path, list(settings.criteria), vocabulary, ExportedLabel)
         labels = list(sheet)
         if not labels:
             raise BadInput(f"{path} holds no labels")
@@ -75,7 +78,7 @@ class Files:
         verdicts = {
             judgments: list(
                 MarkFile(
-                    Verdict,
+                    ExportedVerdict,
                     judgments,
                     options.judgment_columns,
                     also=options.columns,
@@ -94,6 +97,9 @@ class Files:
         for own in verdicts.values():
             for verdict in own:
                 self.scorecard.add_verdict(verdict)
+                if answers := verdict.jurat_same_reason:
+                    self.scorecard.add_finding(Finding(item_id=verdict.item_id, same_reason=answers))
+        self.options = options_of(chain.from_iterable(verdicts.values()), self.scorecard)
         self.scorecard.only_labels = not (options.items or options.decisions or options.judgments)
         self.scorecard.add_labels_of_file(labels, options.draft)
         for judgments, own in verdicts.items():
@@ -101,7 +107,7 @@ class Files:
         if options.pass_mark is None and not scales and any(marks == {0, 1} for marks in vocabulary.marks.values()):
             log.warning("0 and 1 are read as points on a scale; if 1 is a pass, add --pass-mark 1")
 
-    def _check_verdicts(self, verdicts: list[Verdict], path: str) -> None:
+    def _check_verdicts(self, verdicts: Sequence[Verdict], path: str) -> None:
         if not verdicts:
             raise BadInput(f"{path} holds no verdicts")
         drafts = [

@@ -22,7 +22,7 @@ def print_report(report: Report) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 240
-    if report.unmatched_labels.count:
+    if report.unmatched_labels.summary:
         console.print(f"{printable(report.unmatched_labels.summary)}\n")
     elif not report.criteria:
         console.print("No labels yet. `jurat review start` draws a round, and `jurat labels import` reads a file.")

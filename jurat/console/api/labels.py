@@ -14,7 +14,7 @@ from jurat.console.services import CONFIRM_SECONDS, services_of
 from schemas.access import Grant
 from schemas.errors import BadInput
 from schemas.labels import Label
-from schemas.names import folded
+from schemas.names import folded, spelled_as
 from schemas.rubrics import Rubric
 from schemas.topics import Topic
 from workers.review.tasks import fault_in
@@ -44,6 +44,7 @@ def _admit_label(person: Grant, criteria: Mapping[str, Rubric], fields: Any) -> 
         raise BadInput(f"rater: this token labels as {person.name!r}; leave the field out")
     if person.role == "rater" and (given := [name for name in _SAMPLING if getattr(label, name) is not None]):
         raise BadInput(f"{given[0]}: a rater's token cannot set this; the round that drew the draft supplies it")
+    label = label.model_copy(update={"criterion": spelled_as(label.criterion, criteria)})
     if label.criterion not in criteria:
         raise BadInput(f"criterion: must be one of {', '.join(criteria)}")
     if fault := fault_in(criteria[label.criterion], label.label, label.rationale):

@@ -38,7 +38,7 @@ async def get_explanations(request: web.Request) -> web.Response:
             await asyncio.wait_for(live.traffic.catch_up(), _FRESH_SECONDS)
     # An id is taken as it is, or else without the spaces that pasting adds.
     id = next((each for each in (id, id.strip()) if each and (traffic.raw_decision(each) or reviews.items(each))), id)
-    join, decision = Join(records_of(id, reviews, traffic)), traffic.decision(id)
+    join, decision = Join(records_of(id, reviews, traffic, live.rubrics.view.scales)), traffic.decision(id)
     if not join.drafts.known:
         return await page(request, "explanations", status=404 if id else 200, id=id, recent=traffic.recent(_RECENT))
     submissions: defaultdict[datetime | None, list[_Shown]] = defaultdict(list)

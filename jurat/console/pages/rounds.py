@@ -17,7 +17,7 @@ from jurat.console.services import services_of
 from jurat.console.sheets import HEADER, read_sheet, sheet_rows
 from jurat.files import write_csv
 from schemas.errors import BadInput
-from workers.review.imports import FATES, Imported, import_labels
+from workers.review.imports import FATES, Imported
 from workers.review.rounds import start_round
 
 routes = web.RouteTableDef()
@@ -87,8 +87,8 @@ async def post_sheet(request: web.Request) -> web.Response:
         with path.open("wb") as copy:
             shutil.copyfileobj(upload.file, copy)
         try:
-            labels = await asyncio.to_thread(read_sheet, path, queue, services.criteria, rater)
+            sheet = await asyncio.to_thread(read_sheet, path, queue, services.criteria, rater)
         except BadInput as problem:
             return await _show(request, BadInput(str(problem).replace(str(path), upload.filename)))
-    counts = (await import_labels(services.scorecard, labels)).counts
+    counts = (await sheet.publish(services.scorecard)).counts
     return see("/rounds", **{fate: counts[fate] for fate in FATES})
