@@ -9,9 +9,9 @@ from pydantic import ValidationError, model_validator
 
 from jurat.files import Layout, Row, cells, layout_of, read_rows, record_reader
 from jurat.files.explanations import FIELDS, ExplanationReader
-from jurat.files.headers import PART_OF
 from jurat.files.source import opened, read_chunks
 from monitoring.scorecard.drafts import ItemOfText
+from schemas.aliases import PART_OF
 from schemas.errors import BadInput, describe
 from schemas.labels import Item, ReasonPair, Source, same_content
 from schemas.names import folded
