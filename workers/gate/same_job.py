@@ -18,7 +18,8 @@ def same_job_rubric(rubrics: Mapping[str, Rubric], models: Models) -> Rubric:
     """
     readers = (rubric.judge for rubric in rubrics.values() if rubric.required and rubric.api != "checker")
     judge = next(readers, None) or models.judge_models().get("judge")
-    return Rubric(criterion=SAME_JOB, guideline=render("gate/same_job"), sees=("prompt",), judge=judge)
+    guideline = render("gate/same_job", examples_as_json=judge is None or judge.api == "chat")
+    return Rubric(criterion=SAME_JOB, guideline=guideline, sees=("prompt",), judge=judge)
 
 
 def repeats(text: str, attempts: Sequence[Attempt]) -> bool:
