@@ -15,7 +15,7 @@ DEFAULT_CHECKER = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 
 
 class EmbeddedSettings(Section):
-    model: str | Path = "HuggingFaceTB/SmolLM3-3B"
+    model: str | Path = "ibm-granite/granite-3.3-2b-instruct"
     checker: str = Field(DEFAULT_CHECKER, min_length=1, max_length=limits.NAME_CHARS)
     checker_languages: tuple[str, ...] = Field(("en",), min_length=1)
     slots: int = Field(3, ge=1, le=64)

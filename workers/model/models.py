@@ -93,8 +93,9 @@ class Models:
         settings = self._settings.models.table(judge.table)
         held = self._whatever_is_asked.get(settings.base_url) if settings.base_url else self._settings.embedded.name
         if held not in (None, judge.name) and (not settings.base_url or settings.name in (None, held)):
+            back = "Bring that model back" if settings.base_url else "Name that model in embedded.model"
             raise BadInput(
-                f"its model is {judge.name}, and [models.{judge.table}] has only {held}. Bring that model back, or "
+                f"its model is {judge.name}, and [models.{judge.table}] has only {held}. {back}, or "
                 "approve the new one with `jurat rubric approve --all --by NAME`"
             )
         prices = (

@@ -33,6 +33,7 @@ from schemas.settings import Settings, load_settings
 from schemas.status import GATE
 from schemas.topics import Topic
 from workers.gate.submission import submit_and_wait
+from workers.rubrics.configured import configured_rubrics
 from workers.stream.kafka import NO_END, Kafka
 
 log = logging.getLogger(__name__)
@@ -97,8 +98,9 @@ async def _show_gate(process: Process, as_json: bool) -> bool:
     explanations = [Explanation.decode(line) for line in EXPLANATIONS.read_bytes().splitlines()]
     stream = sys.stderr if as_json else sys.stdout
     narrator = Narrator(Console(file=stream, width=None if stream.isatty() else 1000), process.settings.criteria)
-    judge, criteria = process.models.role("judge").name, ", ".join(process.settings.criteria)
-    log.info("Publishing %d explanations for %s to judge on: %s", len(explanations), judge, criteria)
+    rubrics = configured_rubrics(process.settings, process.models.judge_models())
+    judges = ", ".join(f"{name} by {each.model}" for name, each in rubrics.items())
+    log.info("Publishing %d explanations, to be judged on %s", len(explanations), judges)
     watchers = [
         process.runtime.spawn(_narrate_steps(process.kafka, narrator)),
         process.runtime.spawn(_give_up_if_paused(process)),

@@ -8,7 +8,9 @@ import pytest
 from jurat.embedded.model import run_model
 from jurat.example import EXPLANATIONS
 from schemas.errors import BadInput, ModelError, Unavailable
+from schemas.rubrics import JudgeModel
 from schemas.settings import Settings, load_settings
+from schemas.settings.models import ModelSettings
 from workers.model.models import Models
 from workers.model.prompt import Prompt
 
@@ -118,6 +120,18 @@ def test_a_model_that_cannot_be_converted_is_refused_before_any_download(tmp_pat
     (tmp_path / "jurat.toml").write_text('[embedded]\nmodel = "someone/another-model"')
     with pytest.raises(BadInput, match=r"embedded\.model: must be the path of a \.gguf file"):
         load_settings(tmp_path / "jurat.toml")
+
+
+async def test_a_version_that_names_another_embedded_model_is_judged_once_the_setting_names_it(monkeypatch):
+    for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+    earlier = JudgeModel(table="judge", name="HuggingFaceTB/SmolLM3-3B")
+    with pytest.raises(BadInput, match=r"SmolLM3-3B.*granite.*embedded\.model.*rubric approve --all"):
+        Models(Settings()).of_version(earlier)
+    server = ModelSettings(base_url="http://127.0.0.1:8000/v1", name=earlier.name)
+    models = Models(Settings(embedded={"model": earlier.name}), server)
+    assert models.of_version(earlier).name == earlier.name
+    await models.close()
 
 
 async def test_without_the_local_extra_the_error_says_what_to_install_or_set(monkeypatch):
