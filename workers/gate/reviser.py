@@ -43,7 +43,9 @@ async def revise(model: Model, critique: Critique, rubrics: Mapping[str, Rubric]
     system = render("gate/revise_system", prompt=explanation.prompt, rubrics=required, rules=rules)
 
     async def ask(writer: Model, repeated: bool) -> str:
-        user = render("gate/revise_user", context=explanation.context, drafts=drafts, repeated=repeated)
+        user = render(
+            "gate/revise_user", prompt=explanation.prompt, context=explanation.context, drafts=drafts, repeated=repeated
+        )
         return await writer.ask(Prompt(system, user), _REVISION)
 
     try:
