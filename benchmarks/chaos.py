@@ -48,7 +48,7 @@ class CoinModel(ScriptedModel):
             return {"text": f"{call.text} Revision {self.random.getrandbits(32):x}."}
         if self.random.random() < 0.15:
             return {"reason": "Tails.", "label": "fail"}
-        self.passed.add((next(name for name in CRITERIA if f"About {name}." in call.system), call.text))
+        self.passed |= {(name, call.text) for name in CRITERIA if f"About {name}." in call.system}
         return {"reason": "Heads.", "label": "pass"}
 
 

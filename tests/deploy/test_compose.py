@@ -76,7 +76,7 @@ async def test_the_services_commands_become_healthy_and_decide_an_explanation(se
     assert [decision["outcome"] for decision in await site.read("decisions", 1)] == ["revised"]
     async with aiohttp.ClientSession() as session:
         scraped = await session.get(f"http://127.0.0.1:{environments['judge']['JURAT_OPS__PORT']}/metrics")
-        assert 'jurat_model_tokens_total{kind="prompt",model="scripted"} 600.0' in await scraped.text()
+        assert 'jurat_model_tokens_total{kind="prompt",model="scripted"} 700.0' in await scraped.text()
     assert await asyncio.gather(*(process.stop() for process in running)) == [0] * len(ROLES)
 
 

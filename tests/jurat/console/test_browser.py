@@ -67,7 +67,7 @@ async def test_three_raters_label_a_round_and_an_editor_approves_and_rolls_back(
 
         await editor.get_by_role("link", name="People").click()
         for number in (1, 2, 3):
-            await editor.get_by_label("Name").fill(f"rater-{number}")
+            await editor.get_by_role("textbox", name="Name").fill(f"rater-{number}")
             await editor.get_by_role("button", name="Make a link").click()
             await expect(editor.get_by_text(f"Send this link to rater-{number}")).to_be_visible()
             rater = await sign_in(await editor.get_by_label("Invitation").input_value())

@@ -73,7 +73,7 @@ async def test_the_writer_sees_its_own_prompt_the_earlier_drafts_and_the_reasons
     last = [call for call in model.calls if call.kind == "revision"][-1]
 
     assert [attempt.author for attempt in decision.attempts] == ["g", "writer", "writer"]
-    assert "Write like a poet." in last.system
+    assert (last.tagged("task"), "poet" in last.system) == (["Write like a poet."], False)
     assert last.tagged("draft") == ["FLAW FLAW", "mended FLAW"]
     assert last.user.count("It has a flaw.") == 2
     assert last.tagged("context") == [{"year": 1999}]

@@ -94,9 +94,9 @@ async def test_an_outage_pauses_says_why_survives_a_rebalance_and_ends_by_itself
     async with site.runtime(*GATE):
         await site.publish("explanations", *texts(300))
         assert "quota" in await paused(site)
-        # The newcomer's model answers, so whatever it decides was handed back by the worker that is waiting.
-        model.script = lambda call: by_marker(call) if call.body["model"] == "other" else error(503)
-        await site.start("judge", environment={"JURAT_MODELS__JUDGE__NAME": "other"})
+        # Only the newcomer's calls are answered, so whatever it decides was handed back by the worker that is waiting.
+        model.script = lambda call: by_marker(call) if 777 in call.body.values() else error(503)
+        await site.start("judge", environment={"JURAT_MODELS__JUDGE__MAX_TOKENS": "777"})
         await site.read("decisions", 100)
         model.script = by_marker
         assert len({each["id"] for each in await site.read("decisions", 300)}) == 300
@@ -172,7 +172,7 @@ async def test_a_judge_that_is_given_nothing_while_work_waits_stops(site, monkey
     monkeypatch.setattr(agent, "STUCK_SECONDS", 1)
     monkeypatch.setattr(Consumer, "_getmany", nothing)
     await site.publish("explanations", *texts(1))
-    with pytest.RaisesGroup(pytest.RaisesExc(match="judge is stuck")):
+    with pytest.RaisesGroup(pytest.RaisesExc(match="judge is stuck"), flatten_subgroups=True):
         async with site.runtime(*GATE):
             await asyncio.Event().wait()
 

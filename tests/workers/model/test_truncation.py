@@ -27,10 +27,13 @@ def counted(tokens, fingerprint=None, **usage):
 @pytest.mark.parametrize("fingerprint", ["fp_ollama", None])
 @pytest.mark.parametrize(("context", "kept"), [(256, 256), (777, 777), (1500, 1500), (4095, 4095), (3000, 1502)])
 async def test_just_the_prompts_that_ollama_cuts_give_no_verdict(context, kept, fingerprint, word, model, judge_with):
+    model.script, spare = lambda call: counted(tokens_of(call), fingerprint), 0
+    # Twice, because a long input is laid out in another way.
+    for _ in range(2):
+        model.calls.clear()
+        await judge_with()(word * spare)
+        spare += context - tokens_of(model.calls[0])
     model.script = lambda call: counted(kept if tokens_of(call) > context else tokens_of(call), fingerprint)
-    judge = judge_with()
-    await judge("")
-    spare = context - tokens_of(model.calls[0])
     # One token too many comes first, before anything is known of the server.
     judge = judge_with()
     lengths = [spare + 1, kept - (context - spare) - 1, spare - 1, 4 * context, spare // 2, spare + 30]
