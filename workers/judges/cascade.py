@@ -30,6 +30,7 @@ class CascadeJudge:
         self.rubric, self.models, self._judge, self._fitted = rubric, judge.models, judge, rubric.screens
         self._model_screens = {name: _ModelScreen(each) for name, each in model_screens.items()}
         self._name = "+".join(self._fitted.names)[: limits.NAME_CHARS]
+        self._judge_erred = False
 
     @property
     def paused(self) -> str | None:
@@ -38,18 +39,32 @@ class CascadeJudge:
     async def __call__(self, subject: Subject, sample: int = 0) -> Judgment:
         # Otherwise a reviser could change a text until a screen passes it, with its fault still there.
         if self.rubric.criterion in subject.failed_before:
-            return await self._judge(subject, sample)
+            return await self._ask_judge(subject, sample)
         opinions = await self._opinions(subject)
         said = answer(self._fitted, {name: each.features for name, each in opinions.items()})
         if _UNPREDICTABLE.random() < self._fitted.audit_share:
-            return (await self._judge(subject, sample))._replace(screens_said=said)
-        if said == "unsure":
-            return await self._judge(subject, sample)
+            return (await self._ask_judge(subject, sample))._replace(screens_said=said)
+        if said == "unsure" or self._cannot_audit():
+            return await self._ask_judge(subject, sample)
         if said == "fail":
             reason = reason_to_fail(self.rubric, subject, opinions)
         else:
             reason = "It is very like the texts that the judge passes."
         return Judgment(reason, said, self._name, in_place_of=self.rubric.model)
+
+    def _cannot_audit(self) -> bool:
+        """While the judge gives no verdicts, nothing could stop screens that have slipped."""
+        throttles = (model.endpoint.throttle for model in self.models)
+        return bool(self._judge_erred or self.paused or any(each.failing or each.paused for each in throttles))
+
+    async def _ask_judge(self, subject: Subject, sample: int) -> Judgment:
+        try:
+            judgment = await self._judge(subject, sample)
+        except ModelError:
+            self._judge_erred = True
+            raise
+        self._judge_erred = False
+        return judgment
 
     async def _opinions(self, subject: Subject) -> dict[str, Opinion]:
         """None at all if one is missing, because the score needs every screen."""

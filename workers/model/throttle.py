@@ -37,6 +37,8 @@ class Throttle:
         self.limit = self._trusted_limit = settings.concurrency
         self.in_flight = 0
         self.paused: Fault | None = None
+        self.failing = False
+        """Whether a call has failed since the last answer, other than for a rate limit. A pause takes several."""
         self._background_in_flight = 0
         self._live: deque[tuple[asyncio.Future[None], float]] = deque()
         self._background: deque[tuple[asyncio.Future[None], float]] = deque()
@@ -85,6 +87,7 @@ class Throttle:
             log.info("%s is answering again", self._settings.name)
             self.paused, self._not_before = None, 0
         self._failures = self._rounds = 0
+        self.failing = False
         if self._answers_owed:
             self._answers_owed -= 1
         elif self.limit < self._settings.concurrency:
@@ -98,6 +101,7 @@ class Throttle:
         if not self._failures:
             self._failing_since = started
         self._failures += 1
+        self.failing |= fault.kind is not Kind.RATE_LIMIT
         wait = min(fault.retry_after or 0, _LONGEST_RETRY_AFTER)
         self._not_before = max(self._not_before, now + wait)
         if fault.kind in (Kind.RATE_LIMIT, Kind.TIMEOUT) and not self.paused:

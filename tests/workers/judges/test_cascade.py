@@ -5,11 +5,12 @@ import pytest
 
 from jurat.cli.connect import open_models
 from monitoring.scorecard.scorecard import Scorecard
-from schemas.errors import BadInput
+from schemas.errors import BadInput, ModelError
 from schemas.gate import SAME_JOB, Explanation
 from schemas.labels import Item, Label
 from tests.support.screens import SMALL, calls_to, trusting_small
 from tests.support.scripted import by_marker, error, never
+from tests.support.site import eventually
 from workers.gate.gate import Gate
 from workers.gate.spending import Spending
 from workers.judges import cascade
@@ -108,6 +109,23 @@ async def test_the_judge_answers_when_a_screen_cannot(gate_with, model, small, s
     verdicts = await asyncio.gather(*(first_verdict(gate, text) for text in ("fine", "FLAW")))
     assert [(each.judge, each.label) for each in verdicts] == [("scripted", "pass"), ("scripted", "fail")]
     assert [each.name for each in gate.models] == ["scripted"]
+
+
+@pytest.mark.parametrize("reply", [error(500), "No verdict."], ids=["down", "unreadable"])
+async def test_screens_serve_nothing_until_a_judge_that_has_failed_answers_again(gate_with, model, reply):
+    def blind(call):
+        return 0.5 if "unsure" in call.text else 0.99
+
+    model.script = lambda call: blind(call) if call.body["model"] == "small" else reply
+    gate = gate_with(trusting_small(DECIDING), revisions=0)
+    first = asyncio.create_task(first_verdict(gate, "unsure"))
+    await eventually(lambda: first.done() or len(calls_to(model, "scripted")) > 1)
+    bad = asyncio.gather(*(first_verdict(gate, f"FLAW {number}") for number in range(3)), return_exceptions=True)
+    await eventually(lambda: bad.done() or len({call.text for call in calls_to(model, "scripted")} - {""}) >= 4)
+    model.script = small_says(blind)
+    assert all(isinstance(each, ModelError) or each.label == "fail" for each in await bad)
+    await asyncio.gather(first, first_verdict(gate, "unsure again"), return_exceptions=True)
+    assert (await first_verdict(gate, "fine")).judge == "small"
 
 
 async def test_a_slow_screen_rests_and_is_then_tried_by_one_draft(gate_with, model, monkeypatch):
