@@ -84,11 +84,11 @@ class SecondOpinions:
         ]
 
     def _rubric_of(self, verdict: Verdict) -> Rubric | None:
-        """The live version, if this verdict's confidence is wanted and it is that version's."""
+        """The live version, if the confidence is wanted and that version's judge, not a screen, gave the verdict."""
         rubric = self._rubrics.get(verdict.criterion)
         wanted = self._settings.monitor.samples > 1 and verdict.confidence is None and verdict not in self._unanswerable
         same = rubric and (verdict.scored_as, verdict.rubric_version) == (rubric.model, rubric.version)
-        return rubric if wanted and same else None
+        return rubric if wanted and same and not verdict.in_place_of else None
 
     async def _measure(self, rubric: Rubric, item: Item, verdict: Verdict, *, labelled: bool) -> None:
         monitor = self._settings.monitor

@@ -1,11 +1,13 @@
 """What an approval does to the figures of earlier drafts, and to an open episode of drift."""
 
+from jurat.cli.connect import open_models
 from jurat.cli.versions import startup_of
 from schemas.gate import Verdict
 from schemas.labels import Item, Label
 from schemas.topics import Topic
 from workers.monitor.alerts import label_events
 from workers.monitor.episodes import announce
+from workers.monitor.second_opinions import SecondOpinions
 from workers.rubrics.merge import edited
 from workers.rubrics.rubric_store import proposal
 
@@ -20,12 +22,12 @@ async def approve(store, **changes):
     return (await store.approve("grounded", version.number, "editor-1")).number
 
 
-async def labelled(process, name, version, answers):
+async def labelled(process, name, version, answers, **who):
     """A draft for each pair of the judge's mark and three raters'."""
     items, labels = [], []
     for number, (said, people) in enumerate(answers):
         about = {"item_id": f"{name}-{number}", "criterion": "grounded"}
-        verdict = Verdict(**about, judge="scripted", rubric_version=version, label=said)
+        verdict = Verdict(**about, **({"judge": "scripted"} | who), rubric_version=version, label=said)
         items.append(Item(item_id=about["item_id"], text=f"{name} {number}", outcome="served", verdicts=[verdict]))
         labels += [Label(**about, rater=f"rater-{each}", label=people) for each in (1, 2, 3)]
     await process.reviews.publish(Topic.ITEMS, items)
@@ -74,3 +76,16 @@ async def test_drift_outlives_an_edit_that_does_not_answer_it_and_ends_with_its_
         live = (await store.approve("grounded", 2, "editor-1")).rubric
         assert (live.guideline, live.rules) == ("Fail if the context does not back the text.", ("Check names.",))
         assert await open_episodes(process) == []
+
+
+async def test_a_screens_verdict_gets_no_confidence_from_the_judges_samples(site, model):
+    async with site.runtime() as process, open_models(site.settings, ["judge", "meta_judge"]) as models:
+        store, live = await judge_started(process), process.scorecard
+        await labelled(process, "screened", 1, [("fail", "pass")], judge="learned", in_place_of="scripted")
+        await labelled(process, "judged", 1, [("pass", "pass")])
+        await live.catch_up()
+        await SecondOpinions(process.kafka, live, store.history.live, models).work()
+        cases = await live.use(lambda joined: joined.scorecard.cases("grounded"))
+    measured = {each.item_id: each.confidence for case in cases for each in case.verdicts.values()}
+    assert measured == {"screened-0": None, "judged-0": 1}
+    assert {call.text for call in model.calls} == {"judged 0"}
