@@ -80,7 +80,7 @@ class LiveScorecard:
                     approved[criterion, judge] = level
         lineages = {name: each for name, each in history.lineages.items() if not each.removed}
         live = {name: (each.model, each.live.number) for name, each in lineages.items() if each.model}
-        unanswered = {name: [(live[name][0], number) for number in lineages[name].unanswered] for name in live}
+        unanswered = {name: [(live[name][0], number) for number in lineages[name].tested_as_one] for name in live}
         pass_marks = {
             name: {
                 number: each.rubric.pass_mark

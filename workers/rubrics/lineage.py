@@ -57,7 +57,9 @@ class Lineage:
         self.events: list[RubricEvent] = []
         self.versions: dict[int, Version] = {}
         self.unanswered: list[int] = []
-        """The versions that have been live since the last change that answers drift. Their labels are tested as one."""
+        """The versions that have been live since the last change that answers drift."""
+        self.tested_as_one: list[int] = []
+        """Those of them since screens were last taken off or replaced. Their labels are tested for drift together."""
         self.screens_changed: RubricEvent | None = None
         """The last event that put screens live, replaced them or took them off."""
         self._were_live: list[int] = []
@@ -212,9 +214,11 @@ class Lineage:
             version.rubric = event.rubric
         if self._were_live:
             if event.action == "rolled_back" or self._answers_drift(version):
-                self.unanswered = []
+                self.unanswered, self.tested_as_one = [], []
             if version.rubric.screens != self.live.rubric.screens:
                 self.screens_changed = event
+                if self.live.rubric.screens:
+                    self.tested_as_one = []
             _settle(self.live, "rolled_back" if event.action == "rolled_back" else "retired", event)
         if event.action == "suspended":
             # A rollback that names no version must not bring back the screens that slipped.
@@ -225,6 +229,7 @@ class Lineage:
             del self._were_live[self._were_live.index(version.number) :]
         self._were_live.append(version.number)
         self.unanswered.append(version.number)
+        self.tested_as_one.append(version.number)
         _settle(version, "live", event)
 
     def _answers_drift(self, version: Version) -> bool:

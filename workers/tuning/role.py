@@ -108,7 +108,9 @@ class _Retuner:
             if event.action == "retune" and event.criterion and event.criterion in self._store.history.live:
                 lineage = self._store.history.lineage(event.criterion)
                 answered = event.episode in lineage.episodes("proposed", "tuned")
-                if event.rubric_version in (None, *lineage.unanswered) and not answered and lineage.model:
+                # The frozen set asks the judge alone, so its evidence outlives any screens.
+                versions = lineage.unanswered if event.rule == "frozen_set" else lineage.tested_as_one
+                if event.rubric_version in (None, *versions) and not answered and lineage.model:
                     due.setdefault(event.criterion, []).append(event.episode)
         return due
 

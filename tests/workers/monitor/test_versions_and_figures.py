@@ -5,6 +5,7 @@ from jurat.cli.versions import startup_of
 from schemas.gate import Verdict
 from schemas.labels import Item, Label
 from schemas.topics import Topic
+from tests.support.screens import trusting_small
 from workers.monitor.alerts import label_events
 from workers.monitor.episodes import announce
 from workers.monitor.second_opinions import SecondOpinions
@@ -89,3 +90,20 @@ async def test_a_screens_verdict_gets_no_confidence_from_the_judges_samples(site
     measured = {each.item_id: each.confidence for case in cases for each in case.verdicts.values()}
     assert measured == {"screened-0": None, "judged-0": 1}
     assert {call.text for call in model.calls} == {"judged 0"}
+
+
+async def test_labels_on_the_drafts_of_screens_that_were_taken_off_are_not_held_against_the_judge(site):
+    blind, by_screens = [("pass", "fail"), ("pass", "pass")] * 30, {"judge": "small", "in_place_of": "scripted"}
+    async with site.runtime() as process:
+        store = await judge_started(process)
+        screened = await approve(store, screens=trusting_small())
+        await labelled(process, "early", screened, blind, **by_screens)
+        assert [each.rubric_version for each in await open_episodes(process)] == [screened]
+
+        alone = await approve(store, screens=None)
+        await labelled(process, "late", screened, blind, **by_screens)
+        assert await open_episodes(process) == []
+        assert store.history.lineage("grounded").unanswered == [1, screened, alone]
+
+        await labelled(process, "judged", alone, blind)
+        assert [each.rubric_version for each in await open_episodes(process)] == [alone]
