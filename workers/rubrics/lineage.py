@@ -63,6 +63,7 @@ class Lineage:
         self.screens_changed: RubricEvent | None = None
         """The last event that put screens live, replaced them or took them off."""
         self._were_live: list[int] = []
+        self._suspensions: list[RubricEvent] = []
 
     @property
     def live(self) -> Version:
@@ -150,8 +151,16 @@ class Lineage:
             status = self.version(event.version).status
             if status not in ("retired", "rolled_back"):
                 raise BadInput(f"{name} is live already" if status == "live" else f"{name} has never been live")
+            screens = self.version(event.version).rubric.screens
+            if any(screens == self.version(each.base).rubric.screens for each in self._suspensions):
+                raise BadInput(
+                    f"{name} has the screens that the audit suspended; roll back to a version without them, "
+                    "or fit new ones with `jurat tune --cost`"
+                )
 
     def why_stale(self, version: Version) -> str:
+        if self._screens_predate_a_suspension(version):
+            return "has screens that were fitted before the audit's last alarm"
         base = self.version(version.proposal.base)
         since = changed_parts(base.rubric, self.live.rubric)
         own = changed_parts(base.rubric, version.proposed)
@@ -161,6 +170,11 @@ class Lineage:
             f"was built on version {base.number}, which is no longer live (version {self.live.number} is), "
             f"and the {parts or 'criterion'} changed in between"
         )
+
+    def _screens_predate_a_suspension(self, version: Version) -> bool:
+        """Then they were fitted on traffic that the audit has since found to have changed."""
+        brings_screens = version.proposed.screens not in (None, self.version(version.proposal.base).rubric.screens)
+        return brings_screens and any(version.number < (each.version or 0) for each in self._suspensions)
 
     def apply(self, event: RubricEvent) -> None:
         """Take in an event that `check` accepts."""
@@ -191,6 +205,8 @@ class Lineage:
     def _rebase(self, version: Version) -> None:
         live = self.live.rubric
         merged = combined(self.version(version.proposal.base).rubric, version.proposed, live)
+        if self._screens_predate_a_suspension(version):
+            merged = None
         if merged and not merged.says_the_same(live) and not (merged.removed and live.removed):
             version.rubric, version.base = self.numbered(merged, version.number), live.version
             version.status = "candidate"
@@ -221,6 +237,7 @@ class Lineage:
                     self.tested_as_one = []
             _settle(self.live, "rolled_back" if event.action == "rolled_back" else "retired", event)
         if event.action == "suspended":
+            self._suspensions.append(event)
             # A rollback that names no version must not bring back the screens that slipped.
             slipped = self.live.rubric.screens
             while slipped and len(self._were_live) > 1 and self.live.rubric.screens == slipped:
