@@ -151,12 +151,15 @@ class Lineage:
             status = self.version(event.version).status
             if status not in ("retired", "rolled_back"):
                 raise BadInput(f"{name} is live already" if status == "live" else f"{name} has never been live")
-            screens = self.version(event.version).rubric.screens
-            if any(screens == self.version(each.base).rubric.screens for each in self._suspensions):
+            if self.screens_slipped(self.version(event.version).rubric):
                 raise BadInput(
                     f"{name} has the screens that the audit suspended; roll back to a version without them, "
                     "or fit new ones with `jurat tune --cost`"
                 )
+
+    def screens_slipped(self, rubric: Rubric) -> bool:
+        """Whether it has screens that the audit has suspended."""
+        return any(rubric.screens == self.version(each.base).rubric.screens for each in self._suspensions)
 
     def why_stale(self, version: Version) -> str:
         if self._screens_predate_a_suspension(version):

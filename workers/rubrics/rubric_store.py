@@ -82,6 +82,8 @@ class RubricStore:
                 raise BadInput(f"the rubric is too large: over the size limit of {_RUBRIC_BYTES:,} bytes")
             if rubric.says_the_same(live):
                 raise BadInput(f"that is what the live version of {criterion} says already")
+            if rubric.screens != live.screens and lineage.screens_slipped(rubric):
+                raise BadInput("those are the screens that the audit suspended; fit new ones with `jurat tune --cost`")
             if waiting(lineage, rubric):
                 return None
             return proposal(lineage, rubric, live.version, "person", by, note, evidence=evidence, savings=savings)

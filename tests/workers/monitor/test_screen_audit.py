@@ -49,6 +49,8 @@ async def test_a_slip_counts_across_versions_with_the_same_screens_and_its_episo
         for slipped in (3, 4):
             with pytest.raises(BadInput, match="has the screens that the audit suspended"):
                 await store.rollback("grounded", "editor-1", to=slipped)
+        with pytest.raises(BadInput, match="the screens that the audit suspended"):
+            await make_live(screens=trusting_small(audit_share=0.05))
         assert len(await drift_after(0)) == 1
 
         facts, live = {"episodes": lineage.suspension.episodes}, lineage.live.rubric
