@@ -96,10 +96,11 @@ def _differences(before: Answers, after: Answers) -> dict[str, Estimate]:
         )
         return paired_difference(*hits)
 
+    reasons = any(answer.same_reason is not None for side in (before, after) for answer in side.values())
     return {
         "specificity": paired([each for each in before if each.fails]),
         "recall": paired([each for each in before if not each.fails]),
-        "right_reason_recall": paired([each for each in before if each.explained], with_reason=True),
+        "right_reason_recall": paired([each for each in before if reasons and each.explained], with_reason=True),
     }
 
 

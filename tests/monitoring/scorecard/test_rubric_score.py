@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pytest
 
-from monitoring.scorecard.benchmark import build_benchmark, labelled_drafts
+from monitoring.scorecard.benchmark import Example, build_benchmark, labelled_drafts
 from monitoring.scorecard.rubric_score import Answer, Scoring, compared
 from monitoring.statistics.estimate import sign_flip_test
 from schemas.labels import Item, Label
@@ -32,3 +32,9 @@ def test_an_edit_that_does_nothing_is_an_improvement_in_at_most_one_run_in_twent
 
     assert higher > 120
     assert 0 < improved <= 15
+
+
+def test_reasons_that_were_not_compared_have_no_difference():
+    example = Example(Item(item_id="a", text="T"), True, "fail", ("Wrong year.",), "test")
+    difference = compared({example: Answer("pass", "", False)}, {example: Answer("fail", "", True)})["difference"]
+    assert (difference["specificity"].value, difference["right_reason_recall"].value) == (1, None)
