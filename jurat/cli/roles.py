@@ -22,7 +22,8 @@ class Role(NamedTuple):
     """The tables of [models] that it uses."""
     judges: bool = False
     """It also uses the tables that the criteria name."""
-    uses_rubrics: bool = False
+    proposes: bool = False
+    """It proposes what its settings say, and so needs to write to `rubrics`."""
 
 
 def _intake(process: Process) -> Serving:
@@ -114,11 +115,11 @@ def console_services(process: Process) -> "Services":
 
 ROLES = {
     "intake": Role(_intake),
-    "judge": Role(_judge, judges=True, uses_rubrics=True),
-    "critic": Role(_critic, ("generator",), uses_rubrics=True),
+    "judge": Role(_judge, judges=True, proposes=True),
+    "critic": Role(_critic, ("generator",)),
     "ledger": Role(_ledger),
-    "monitor": Role(_monitor, ("meta_judge",), judges=True, uses_rubrics=True),
-    "retune": Role(_retune, ("meta_judge", "reflector"), judges=True, uses_rubrics=True),
+    "monitor": Role(_monitor, ("meta_judge",), judges=True, proposes=True),
+    "retune": Role(_retune, ("meta_judge", "reflector"), judges=True, proposes=True),
     "pairwise": Role(_pairwise, ("judge",)),
-    "console": Role(_console, uses_rubrics=True),
+    "console": Role(_console, proposes=True),
 }

@@ -30,14 +30,13 @@ async def serve_roles(process: Process, roles: Sequence[str]) -> None:
     """Run until cancelled or until one role fails. Every role has stopped when this returns."""
     runtime, kafka, ops = process.runtime, process.kafka, process.settings.ops
     async with asyncio.TaskGroup() as tasks:
-        if any(ROLES[role].uses_rubrics for role in roles):
+        if any(ROLES[role].proposes for role in roles):
             startup = await startup_of(process, "judge" in roles, any(ROLES[role].judges for role in roles))
             await startup.propose()
             say_what_differs(startup)
-            # A cached reply may quote an id that is erased.
-            tasks.create_task(
-                watch_history(process.rubrics, process.models.forget if process.has_models else lambda: None)
-            )
+        await process.rubrics.follower.ready()
+        # A cached reply may quote an id that is erased.
+        tasks.create_task(watch_history(process.rubrics, process.models.forget if process.has_models else lambda: None))
         for role in roles:
             runtime.health(role)
             tasks.create_task(ROLES[role].start(process))

@@ -111,7 +111,11 @@ async def test_the_documented_acls_are_enough(secured, tmp_path, model):
     async with Site(tmp_path, None, model.url) as site:
         site.configure(kafka=secured["PLAIN"])
         await (await site.kafka()).admin._send_request(CreateAcls(list(documented_acls(site.prefix))))
-        running = [await site.start(role, environment={"JURAT_KAFKA__USERNAME": role}, wait=False) for role in ROLES]
+        # The judge starts last, so that no other role finds the rubrics already written.
+        running = [
+            await site.start(role, environment={"JURAT_KAFKA__USERNAME": role}, wait=role == "critic")
+            for role in sorted(ROLES, key=lambda role: role == "judge")
+        ]
         await site.publish("explanations", {"id": "a", "text": "A FLAW."}, b"broken")
         await site.publish("pairs", b"broken")
         assert (await site.read("decisions", 1))[0]["outcome"] == "revised"
