@@ -49,9 +49,7 @@ def with_words_of(rubric: Rubric, tuned: Rubric) -> Rubric:
 
 def as_configured(rubric: Rubric, configured: Rubric) -> Rubric:
     """With all that jurat.toml says, whatever was approved elsewhere."""
-    return edited(
-        rubric, {field: value for part in CONFIGURED_PARTS for field, value in part_of(configured, part).items()}
-    )
+    return edited(rubric, part_of(configured, *CONFIGURED_PARTS))
 
 
 def with_edit(rubric: Rubric, before: Rubric, after: Rubric, guidelines: Iterable[str]) -> Rubric:
@@ -60,9 +58,7 @@ def with_edit(rubric: Rubric, before: Rubric, after: Rubric, guidelines: Iterabl
     The file's guideline is taken as an edit of the one that it is most like, of its earlier self and `guidelines`.
     If the rubric has another edit of the same words, its guideline stays.
     """
-    changes: dict[str, Any] = {}
-    for part in changed_parts(before, after):
-        changes |= part_of(after, part)
+    changes = part_of(after, *changed_parts(before, after))
     if "guideline" in changes:
         base = max([before.guideline, *guidelines], key=lambda words: likeness(words, after.guideline))
         # A file that goes back to earlier words is undoing its own edit.

@@ -30,8 +30,9 @@ FITTED_ON = {
 _TOKEN = re.compile(r"\w+|\s+|.")
 
 
-def part_of(rubric: Rubric, part: str) -> dict[str, Any]:
-    return {field: getattr(rubric, field) for field in PARTS[part]}
+def part_of(rubric: Rubric, *parts: str) -> dict[str, Any]:
+    """The fields of one part, or of several."""
+    return {field: getattr(rubric, field) for part in parts for field in PARTS[part]}
 
 
 def changed_parts(before: Rubric, after: Rubric) -> list[str]:

@@ -207,8 +207,7 @@ def _overruling(lineage: Lineage, given: Rubric) -> RubricEvent | None:
     note = "The first judge has other settings."
     if lineage.live.from_0_1:
         return event_of(lineage, "completed", SETTINGS, note, rubric=given)
-    changes = {field: value for part in parts for field, value in part_of(given, part).items()}
-    return _at_once(lineage, edited(live, changes), note, None)
+    return _at_once(lineage, edited(live, part_of(given, *parts)), note, None)
 
 
 def _first_configured(lineage: Lineage) -> Rubric:
