@@ -80,6 +80,9 @@ class Explanation(Record):
         """The unknown fields that may hold facts, which no judge is shown."""
         return aliases.unread_names(self._unread()) or None
 
+    def submission_hash(self) -> str:
+        return submission_hash(self.text, self.context, self.prompt)
+
     def all_facts(self) -> list[Any]:
         """Where a blocked value is looked for: the context, and whatever else may have been meant as one."""
         unread = self._unread()
@@ -165,6 +168,9 @@ class Decision(Record):
         exclude_if=operator.not_,
         description="Fields that no judge was shown: a second context, or any unknown field beside an empty one.",
     )
+
+    def submission_hash(self) -> str:
+        return submission_hash(self.attempts[0].text, self.context, self.prompt)
 
     def explanation(self) -> Explanation:
         """The submission that was decided."""

@@ -7,7 +7,7 @@ from cachetools import LRUCache
 
 from schemas.dead_letters import ERASED
 from schemas.errors import BadInput
-from schemas.gate import Draft, Explanation, submission_hash
+from schemas.gate import Draft, Explanation
 from schemas.topics import ADMITTED, Entry, Topic
 from workers.rubrics.history import RubricHistory
 from workers.runtime.clock import Clock, milliseconds
@@ -59,7 +59,7 @@ class _Intake:
         if self._erased(explanation.id):
             raise BadInput(ERASED)
         known, key = self._known, explanation.id.encode()
-        content = submission_hash(explanation.text, explanation.context, explanation.prompt).encode()
+        content = explanation.submission_hash().encode()
         if key in known.on_the_way and not self._caught_up:
             # It may just have been decided, or set aside, which frees the id.
             await self._follower.catch_up()

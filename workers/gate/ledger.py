@@ -7,7 +7,7 @@ import orjson
 from aiokafka import TopicPartition
 
 from schemas.errors import BadInput
-from schemas.gate import Decision, submission_hash
+from schemas.gate import Decision
 from schemas.topics import Entry, Topic, admitted_header
 from workers.gate.intake import REUSED_ID
 from workers.rubrics.history import RubricHistory
@@ -28,7 +28,7 @@ _FROM_LEDGER = (("origin", b"ledger"),)
 def proposal(kafka: Kafka, decision: Decision) -> Outgoing:
     """A decision as a judge proposes it."""
     headers = [
-        (FINGERPRINT, submission_hash(decision.attempts[0].text, decision.context, decision.prompt).encode()),
+        (FINGERPRINT, decision.submission_hash().encode()),
         (_PARTITIONS, b"%d" % len(kafka.partitions[Topic.PROPOSALS])),
     ]
     return Outgoing(Topic.PROPOSALS, decision.encode(), decision.id.encode(), headers)

@@ -9,7 +9,7 @@ from aiokafka.partitioner import DefaultPartitioner
 
 from schemas.dead_letters import ERASED, DeadLetter
 from schemas.errors import BadInput
-from schemas.gate import Decision, Explanation, submission_hash
+from schemas.gate import Decision, Explanation
 from schemas.topics import Entry, Topic
 from workers.gate.intake import REUSED_ID
 from workers.stream.kafka import NO_END, Kafka, Outgoing
@@ -30,14 +30,14 @@ class Waiting:
         self.by_id: dict[bytes | None, dict[int, str]] = {}
         self._generators = [each.generator for each in explanations]
         for index, each in enumerate(explanations):
-            self.by_id.setdefault(each.id.encode(), {})[index] = submission_hash(each.text, each.context, each.prompt)
+            self.by_id.setdefault(each.id.encode(), {})[index] = each.submission_hash()
 
     def ended_by(self, entry: Entry, is_decision: bool) -> list[Ending]:
         if entry.key not in self.by_id:
             return []
         if is_decision:
             decision = Decision.decode(entry.value)
-            decided = submission_hash(decision.attempts[0].text, decision.context, decision.prompt)
+            decided = decision.submission_hash()
             return [
                 (index, decision if each == decided else REUSED_ID) for index, each in self.by_id.pop(entry.key).items()
             ]
@@ -49,7 +49,7 @@ class Waiting:
         except BadInput:
             return []
         # A cause can quote its input, so one generator is not told another's.
-        same = submission_hash(refused.text, refused.context, refused.prompt), refused.generator
+        same = refused.submission_hash(), refused.generator
         ended = [index for index, each in waiting.items() if (each, self._generators[index]) == same]
         for index in ended:
             del waiting[index]

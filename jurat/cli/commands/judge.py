@@ -19,7 +19,7 @@ from jurat.cli.output import print_line
 from jurat.files import read_explanations
 from jurat.files.benchmark import read_rubrics
 from schemas.errors import BadInput, ModelError
-from schemas.gate import Decision, Explanation, submission_hash
+from schemas.gate import Decision, Explanation
 from schemas.settings import load_settings
 from workers.gate.gate import Gate
 from workers.gate.intake import REUSED_ID
@@ -61,7 +61,7 @@ async def run(
         try:
             if isinstance(explanation, BadInput):
                 raise explanation
-            content = submission_hash(explanation.text, explanation.context, explanation.prompt)
+            content = explanation.submission_hash()
             if first_content.setdefault(explanation.id, content) != content:
                 raise BadInput(f"{where}: {REUSED_ID}")
             return await gate.decide(explanation)
